@@ -22,6 +22,8 @@ func startNATS(dir string) (conn *nats.Conn, stop func() error, err error) {
 		return nil, nil, err
 	}
 	shutDown := func() {
+		// Otherwise Shutdown sleeps 50 ms, for clients that pull to hear of it.
+		_ = srv.ShutdownJetStream()
 		srv.Shutdown()
 		srv.WaitForShutdown()
 	}
