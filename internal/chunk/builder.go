@@ -5,21 +5,18 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/bargehq/barge/extract"
+	"github.com/bargehq/barge/internal/buffers"
 	"github.com/bargehq/barge/internal/jsonscan"
 )
 
 // minRowSize is what a row of a batch counts for at least. With MaxSize it keeps
 // a chunk within the 2^24 records that a position has room for.
 const minRowSize = 8
-
-// buffers outlive a partition, which may have too few chunks to repay growing one.
-var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // builder gathers the pieces of one stored chunk.
 type builder struct {
@@ -32,8 +29,7 @@ type builder struct {
 }
 
 func (b *builder) begin() {
-	b.buffer = buffers.Get().(*bytes.Buffer)
-	b.buffer.Reset()
+	b.buffer = buffers.Get()
 	b.buffer.WriteString(magic)
 	b.buffer.WriteByte(Version)
 }

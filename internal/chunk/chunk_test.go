@@ -77,7 +77,7 @@ func (a *attempt) finish() (chunks []jobs.Chunk) {
 // records lists each record of chunks with its table, origin and line.
 func (a *attempt) records(chunks []jobs.Chunk) (all []string) {
 	for _, c := range chunks {
-		a.must(Read(a.t.Context(), a.store, c.Key, new(bytes.Buffer), func(owner Owner, p extract.Piece) error {
+		a.must(Read(a.t.Context(), a.store, c.Key, func(owner Owner, p extract.Piece) error {
 			if owner.Declared != nil {
 				owner.Name = owner.Declared.TableName
 			}
@@ -176,7 +176,7 @@ func TestABatchWithoutRowsIsKept(t *testing.T) {
 	a := newAttempt(t, Config{Size: 1})
 	a.must(a.Write("a", extract.Piece{Batch: numbers(0)}))
 	var columns []string
-	a.must(Read(t.Context(), a.store, a.finish()[0].Key, new(bytes.Buffer), func(_ Owner, p extract.Piece) error {
+	a.must(Read(t.Context(), a.store, a.finish()[0].Key, func(_ Owner, p extract.Piece) error {
 		columns = append(columns, p.Batch.ColumnName(0))
 		return nil
 	}))

@@ -17,6 +17,7 @@ import (
 
 	"github.com/bargehq/barge/blobstore"
 	"github.com/bargehq/barge/extract"
+	"github.com/bargehq/barge/internal/buffers"
 	"github.com/bargehq/barge/internal/columnar"
 	"github.com/bargehq/barge/internal/objects"
 	"github.com/bargehq/barge/schema"
@@ -70,8 +71,10 @@ func seal(buffer *bytes.Buffer, contents index) error {
 	return nil
 }
 
-// Read yields the pieces of a stored chunk, which it reads into buffer.
-func Read(ctx context.Context, store blobstore.Store, key string, buffer *bytes.Buffer, yield func(Owner, extract.Piece) error) error {
+// Read yields the pieces of a stored chunk. Each is valid until the next.
+func Read(ctx context.Context, store blobstore.Store, key string, yield func(Owner, extract.Piece) error) error {
+	buffer := buffers.Get()
+	defer buffers.Put(buffer)
 	if err := fetch(ctx, store, key, buffer); err != nil {
 		return objects.ReadError(key, err)
 	}
@@ -97,7 +100,6 @@ func fetch(ctx context.Context, store blobstore.Store, key string, into *bytes.B
 		return err
 	}
 	defer r.Close()
-	into.Reset()
 	_, err = into.ReadFrom(r)
 	return err
 }

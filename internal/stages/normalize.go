@@ -1,7 +1,6 @@
 package stages
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/bargehq/barge/destinations"
 	"github.com/bargehq/barge/extract"
+	"github.com/bargehq/barge/internal/buffers"
 	"github.com/bargehq/barge/internal/chunk"
 	"github.com/bargehq/barge/internal/columnar"
 	"github.com/bargehq/barge/internal/cursor"
@@ -84,9 +84,7 @@ func (n *normalization) read(ctx context.Context) error {
 	if chunk.InPlace(n.job.Input) {
 		return n.readInPlace(ctx)
 	}
-	buffer := n.buffer()
-	defer n.buffers.Put(buffer)
-	return chunk.Read(ctx, n.config.Store, n.job.Input, buffer, n.add)
+	return chunk.Read(ctx, n.config.Store, n.job.Input, n.add)
 }
 
 func (n *normalization) readInPlace(ctx context.Context) error {
@@ -148,8 +146,8 @@ func (n *normalization) put(ctx context.Context, table string, batch arrow.Recor
 		file.Columns = append(file.Columns, field.Name)
 	}
 	if !n.options.Trial {
-		buffer := n.buffer()
-		defer n.buffers.Put(buffer)
+		buffer := buffers.Get()
+		defer buffers.Put(buffer)
 		_, isLocal := n.config.Store.LocalPath("")
 		if err := columnar.Write(buffer, batch, file.Format, !isLocal); err != nil {
 			return fmt.Errorf("table %q: %w", table, err)
@@ -166,16 +164,6 @@ func suffixOf(format destinations.Format) string {
 		return "arrow"
 	}
 	return "parquet"
-}
-
-// buffer returns an empty buffer, to be put back in r.buffers.
-func (r *Runner) buffer() *bytes.Buffer {
-	buffer, ok := r.buffers.Get().(*bytes.Buffer)
-	if !ok {
-		return new(bytes.Buffer)
-	}
-	buffer.Reset()
-	return buffer
 }
 
 func (n *normalization) report(ctx context.Context, outcome normalize.Result) (_ *jobs.Normalized, err error) {

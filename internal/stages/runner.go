@@ -9,7 +9,6 @@ import (
 	"io"
 	"log/slog"
 	"runtime/debug"
-	"sync"
 
 	"github.com/nats-io/nats.go"
 
@@ -57,7 +56,6 @@ type Runner struct {
 	schemas    objects.Cache[schema.Schema]
 	partitions objects.Cache[chunk.Partitions]
 	refs       objects.Cache[chunk.Refs]
-	buffers    sync.Pool
 }
 
 // New returns a Runner, which must be closed.
