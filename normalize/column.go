@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/bargehq/barge/internal/fault"
+	"github.com/bargehq/barge/internal/vector"
 	"github.com/bargehq/barge/normalize/internal/scalar"
-	"github.com/bargehq/barge/normalize/internal/vector"
 	"github.com/bargehq/barge/schema"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/bargehq/barge/destinations"
 	"github.com/bargehq/barge/internal/columnar"
 	"github.com/bargehq/barge/internal/fault"
-	"github.com/bargehq/barge/normalize/internal/vector"
+	"github.com/bargehq/barge/internal/vector"
 	"github.com/bargehq/barge/schema"
 )
 

@@ -6,7 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/bargehq/barge/internal/jsonscan"
-	"github.com/bargehq/barge/normalize/internal/vector"
+	"github.com/bargehq/barge/internal/vector"
 )
 
 // workspace is the memory that one chunk leaves to the next.

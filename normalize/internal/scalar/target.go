@@ -13,7 +13,7 @@ import (
 
 	"github.com/bargehq/barge/internal/columnar"
 	"github.com/bargehq/barge/internal/jsonscan"
-	"github.com/bargehq/barge/normalize/internal/vector"
+	"github.com/bargehq/barge/internal/vector"
 	"github.com/bargehq/barge/schema"
 )
 

@@ -1,69 +1,77 @@
 package csvfile
 
 import (
+	"math"
+
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/bargehq/barge/extract"
+	"github.com/bargehq/barge/internal/vector"
 )
 
-// column builds the arrays of one Column: its values, and those that do not fit
-// its kind. The garbage collector frees them, so nothing is released.
+// column builds the arrays of one Column: its values, and those that do not fit its kind.
 type column struct {
 	Column
-	values   array.Builder
-	misfits  []*column // of the kinds that have come up in this batch
-	scratch  []byte
-	textSize int // of the last batch
+	values  vector.Vector
+	typ     arrow.Type // quicker to switch on than Kind
+	misfits []*column  // of the kinds that have come up in this batch
+	scratch []byte
 }
 
 func newColumn(c Column) column {
-	return column{Column: c, values: array.NewBuilder(memory.NewGoAllocator(), c.Kind.arrowType()), scratch: make([]byte, 0, 32)}
+	made := column{Column: c, typ: c.Kind.arrowType().ID(), scratch: make([]byte, 0, 32)}
+	made.reset()
+	return made
 }
 
-// add appends a field if it fits. value is the field without spaces around it.
-func (c *column) add(field, value []byte) bool {
-	switch values := c.values.(type) {
-	case *array.StringBuilder:
+func (c *column) reset() {
+	c.values.Reset(c.Kind.arrowType())
+	c.misfits = nil
+}
+
+// set gives a row its field, if that fits. value is the field without spaces around it.
+func (c *column) set(row int, field, value []byte) bool {
+	switch c.typ {
+	case arrow.STRING:
 		if c.Kind == digits {
 			field = c.plainOr(field, value)
 		}
-		values.BinaryBuilder.Append(field)
+		c.values.SetBytes(row, field)
 		return true
-	case *array.Int64Builder:
-		n, ok := parseInt(c.Notation.plain(c.scratch, value))
-		return ok && put(values, n)
-	case *array.Float64Builder:
-		f, ok := parseDouble(c.Notation.plain(c.scratch, value))
-		return ok && put(values, f)
-	case *array.BooleanBuilder:
-		b, ok := parseBool(value)
-		return ok && put(values, b)
+	case arrow.INT64:
+		n, fits := parseInt(c.Notation.plain(c.scratch, value))
+		if fits {
+			c.values.Set64(row, uint64(n))
+		}
+		return fits
+	case arrow.FLOAT64:
+		f, fits := parseDouble(c.Notation.plain(c.scratch, value))
+		if fits {
+			c.values.Set64(row, math.Float64bits(f))
+		}
+		return fits
+	case arrow.BOOL:
+		b, fits := parseBool(value)
+		if fits {
+			c.values.SetBool(row, b)
+		}
+		return fits
+	default:
+		return c.setTime(row, value)
 	}
-	return c.addTime(value)
 }
 
-func (c *column) addTime(value []byte) bool {
+func (c *column) setTime(row int, value []byte) bool {
 	t, kind := parseTime(c.DateLayout, value)
 	// A time finer than the column goes on as text, so that its cutting is reported.
 	if kind != c.Kind && widen(c.Kind, kind) != c.Kind || t.Nanos%1000 != 0 {
 		return false
 	}
-	micros := t.Seconds*1e6 + int64(t.Nanos/1000)
-	switch values := c.values.(type) {
-	case *array.TimestampBuilder:
-		values.Append(arrow.Timestamp(micros))
-	case *array.Time64Builder:
-		values.Append(arrow.Time64(micros))
-	case *array.Date32Builder:
-		values.Append(arrow.Date32(t.Seconds / secondsPerDay))
+	if c.typ == arrow.DATE32 {
+		c.values.Set32(row, uint32(t.Seconds/secondsPerDay))
+	} else {
+		c.values.Set64(row, uint64(t.Seconds*1e6+int64(t.Nanos/1000)))
 	}
-	return true
-}
-
-func put[T any, B interface{ Append(T) }](values B, value T) bool {
-	values.Append(value)
 	return true
 }
 
@@ -76,8 +84,8 @@ func (c *column) plainOr(field, value []byte) []byte {
 	return field
 }
 
-// addMisfit keeps a row's value as a number of the other kind, or as text.
-func (c *column) addMisfit(row int, field, value []byte) {
+// setMisfit keeps a row's value as a number of the other kind, or as text.
+func (c *column) setMisfit(row int, field, value []byte) {
 	kind := text
 	plain := c.Notation.plain(c.scratch, value)
 	if _, ok := parseInt(plain); ok && c.Kind == double {
@@ -85,9 +93,7 @@ func (c *column) addMisfit(row int, field, value []byte) {
 	} else if _, ok := parseDouble(plain); ok && c.Kind == integer {
 		kind = double
 	}
-	m := c.misfitsOf(kind)
-	m.values.AppendNulls(row - m.values.Len())
-	m.add(field, value)
+	c.misfitsOf(kind).set(row, field, value)
 }
 
 func (c *column) misfitsOf(kind Kind) *column {
@@ -101,28 +107,14 @@ func (c *column) misfitsOf(kind Kind) *column {
 	return &m
 }
 
-// reserve makes room for a batch like the last, to spare growing in steps.
-func (c *column) reserve(rows int) {
-	c.values.Reserve(rows)
-	if values, ok := c.values.(*array.StringBuilder); ok {
-		values.ReserveData(c.textSize + c.textSize/8)
-	}
-}
-
-// finish appends the column's arrays and their fields, and empties it.
-func (c *column) finish(fields []arrow.Field, arrays []arrow.Array) ([]arrow.Field, []arrow.Array) {
-	rows := c.values.Len()
-	if values, ok := c.values.(*array.StringBuilder); ok {
-		c.textSize = values.DataLen()
-	}
+// appendArrays adds the column's arrays, which are valid until reset, and their fields.
+func (c *column) appendArrays(fields []arrow.Field, arrays []arrow.Array, rows int) ([]arrow.Field, []arrow.Array) {
 	fields = append(fields, c.field(map[string]string{extract.FieldGuessed: "true"}))
-	arrays = append(arrays, c.values.NewArray())
+	arrays = append(arrays, c.values.Array(rows))
 	for _, m := range c.misfits {
-		m.values.AppendNulls(rows - m.values.Len())
 		fields = append(fields, m.field(map[string]string{extract.FieldGuessed: "true", extract.FieldVariantOf: c.Name}))
-		arrays = append(arrays, m.values.NewArray())
+		arrays = append(arrays, m.values.Array(rows))
 	}
-	c.misfits = nil
 	return fields, arrays
 }
 

@@ -121,24 +121,21 @@ func newBatch(l *Layout) *batch {
 
 func (b *batch) reset() {
 	for i := range b.columns {
-		b.columns[i].reserve(len(b.lines) + len(b.lines)/8)
+		b.columns[i].reset()
 	}
 	b.lines = b.lines[:0]
 }
 
 func (b *batch) add(r *records) {
+	row := len(b.lines)
 	for i := range b.columns {
 		c, field := &b.columns[i], r.fields[i]
 		value := trim(field)
 		if len(value) == 0 && c.Kind == text {
 			value = field // spaces are text
 		}
-		switch {
-		case b.layout.isNull(value):
-			c.values.AppendNull()
-		case !c.add(field, value):
-			c.values.AppendNull()
-			c.addMisfit(len(b.lines), field, value)
+		if !b.layout.isNull(value) && !c.set(row, field, value) {
+			c.setMisfit(row, field, value)
 		}
 	}
 	b.lines = append(b.lines, r.line)
@@ -149,7 +146,7 @@ func (b *batch) flush(name string, yield func(extract.Piece) error) error {
 	var fields []arrow.Field
 	var arrays []arrow.Array
 	for i := range b.columns {
-		fields, arrays = b.columns[i].finish(fields, arrays)
+		fields, arrays = b.columns[i].appendArrays(fields, arrays, rows)
 	}
 	piece := extract.Piece{
 		Batch:  array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, int64(rows)),

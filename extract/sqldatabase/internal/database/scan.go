@@ -5,12 +5,12 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"math"
 	"strconv"
 	"time"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/bargehq/barge/internal/isotime"
 	"github.com/bargehq/barge/schema"
@@ -32,7 +32,7 @@ func Scan(ctx context.Context, statement *sql.Stmt, args []any, into *Batch) err
 	var size int
 	cells := make([]any, len(into.Lanes))
 	for i, lane := range into.Lanes {
-		cells[i] = cell{lane, &size}
+		cells[i] = cell{lane, &into.Row, &size}
 	}
 	for rows.Next() {
 		size = 0
@@ -51,7 +51,7 @@ func Scan(ctx context.Context, statement *sql.Stmt, args []any, into *Batch) err
 // for any column.
 type cell struct {
 	*Lane
-	rowSize *int
+	row, rowSize *int
 }
 
 // Scan implements sql.Scanner.
@@ -59,7 +59,6 @@ func (c cell) Scan(value any) error {
 	*c.rowSize += 8
 	switch value := value.(type) {
 	case nil:
-		c.Builder.AppendNull()
 	case int64:
 		c.addInteger(value)
 	case float32:
@@ -88,65 +87,65 @@ func Widen(f float32) float64 {
 func (c cell) addInteger(n int64) {
 	switch {
 	case c.Type == schema.Bigint:
-		c.Builder.(*array.Int64Builder).Append(n)
+		c.Values.Set64(*c.row, uint64(n))
 	case c.Type == schema.Bool && (n == 0 || n == 1):
-		c.Builder.(*array.BooleanBuilder).Append(n == 1)
+		c.Values.SetBool(*c.row, n == 1)
 	case c.Type == schema.Decimal || c.Type == schema.JSON:
 		c.addBytes(strconv.AppendInt(nil, n, 10))
 	default:
-		c.divert(schema.Bigint).(*array.Int64Builder).Append(n)
+		c.Misfits(schema.Bigint).Set64(*c.row, uint64(n))
 	}
 }
 
 func (c cell) addFloat(f float64) {
 	switch c.Type {
 	case schema.Double:
-		c.Builder.(*array.Float64Builder).Append(f)
+		c.Values.Set64(*c.row, math.Float64bits(f))
 	case schema.Decimal, schema.JSON:
 		c.addBytes(strconv.AppendFloat(nil, f, 'f', -1, 64))
 	default:
-		c.divert(schema.Double).(*array.Float64Builder).Append(f)
+		c.Misfits(schema.Double).Set64(*c.row, math.Float64bits(f))
 	}
 }
 
 func (c cell) addBytes(data []byte) {
 	switch {
 	case c.Type == schema.Binary:
-		c.Builder.(*array.BinaryBuilder).Append(data)
+		c.Values.SetBytes(*c.row, data)
 	case !utf8.Valid(data):
-		c.divert(schema.Binary).(*array.BinaryBuilder).Append(data)
+		c.Misfits(schema.Binary).SetBytes(*c.row, data)
 	case !c.parse(data):
-		c.Misfit(string(data))
+		c.Misfits(schema.Text).SetBytes(*c.row, data)
 	}
 }
 
 // parse adds text if it is exactly a value of the column's type.
 func (c cell) parse(text []byte) (ok bool) {
-	switch builder := c.Builder.(type) {
-	case *array.StringBuilder:
+	switch c.Type {
+	case schema.Text, schema.JSON:
 		if ok = c.Type != schema.JSON || json.Valid(text); ok {
-			builder.BinaryBuilder.Append(text)
+			c.Values.SetBytes(*c.row, text)
 		}
-	case *array.Decimal128Builder:
+	case schema.Decimal:
 		precision, scale := c.Digits()
 		if n, fits := parseDecimal(string(text), precision, scale); fits {
-			builder.Append(n)
+			c.SetDecimal(*c.row, n)
 			return true
 		}
-	case *array.TimestampBuilder:
+	case schema.Timestamp:
 		instant, valid := parseInstant(text)
 		if ok = valid && representable(instant); ok {
-			builder.Append(arrow.Timestamp(instant.UnixMicro()))
+			c.Values.Set64(*c.row, uint64(instant.UnixMicro()))
 		}
-	case *array.Date32Builder:
+	case schema.Date:
 		days, valid := isotime.Date(text)
 		if ok = valid && representable(arrow.Date32(days).ToTime()); ok {
-			builder.Append(arrow.Date32(days))
+			c.Values.Set32(*c.row, uint32(days))
 		}
-	case *array.Time64Builder:
+	case schema.Time:
 		clock, valid := isotime.Clock(text)
 		if ok = valid && !clock.Zoned && clock.Seconds < secondsPerDay && representable(clock.Time()); ok {
-			builder.Append(arrow.Time64(clock.Time().UnixMicro()))
+			c.Values.Set64(*c.row, uint64(clock.Time().UnixMicro()))
 		}
 	}
 	return ok

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/bargehq/barge/extract/sqldatabase/internal/database"
+	"github.com/bargehq/barge/schema"
 )
 
 func encode(t testing.TB, oid uint32, text string) []byte {
@@ -102,8 +103,8 @@ func FuzzDecoder(f *testing.F) {
 			return
 		}
 		for _, lane := range d.batch.Lanes {
-			if lane.Builder.Len() != 1 {
-				t.Errorf("a %s column has %d values after one row", lane.Type, lane.Builder.Len())
+			if values := lane.Values.Len() + lane.Misfits(schema.Text).Len(); values > 1 {
+				t.Errorf("a %s column has %d values after one row", lane.Type, values)
 			}
 		}
 	})
