@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/bargehq/barge/extract"
 	"github.com/bargehq/barge/extract/sqldatabase/internal/database"
 	"github.com/bargehq/barge/schema"
@@ -19,9 +17,6 @@ const (
 	// A partition is worth a connection and a job once it has several chunks.
 	chunksPerPartition = 4
 	minPartitionSize   = 256 << 10
-	maxRanges          = 256
-	// valueSize is a guess at the bytes that a value takes in a table.
-	valueSize = 16
 )
 
 // spec describes a partition: one range of a large table, or several small tables.
@@ -93,8 +88,7 @@ func (s *source) plan(ctx context.Context, run extract.Run, resource extract.Res
 	if !ok || table.Bytes <= target {
 		return []read{whole}, nil
 	}
-	rowsPerRange := max(target, table.Bytes/maxRanges) / int64(valueSize*len(q.Columns))
-	cuts, err := s.cut(ctx, *q, key, max(rowsPerRange, 1))
+	cuts, err := s.cut(ctx, *q, table, key, max(target, table.Bytes/maxRanges))
 	if err != nil || len(cuts) == 0 {
 		return []read{whole}, err
 	}
@@ -110,53 +104,4 @@ func (s *source) plan(ctx context.Context, run extract.Run, resource extract.Res
 		reads[i].UpTo, reads[i+1].After = &cuts[i], &cuts[i]
 	}
 	return reads, nil
-}
-
-// rangeKey returns the column to split a table by. Only its primary key will do:
-// an update moves a row's place on disk, and any other value, between ranges.
-func rangeKey(table database.Table, resource extract.Resource, q *query) (database.Column, bool) {
-	// The database and barge may disagree on which text is the newest.
-	if len(table.Key) == 0 || q.OrderBy != nil || q.cursor.Type == schema.Text {
-		return database.Column{}, false
-	}
-	key, read := find(q.Columns, table.Key[0])
-	// The bounds of ranges are stored, which a masked value must never be.
-	masked := computes(resource, key.Name) || !keeps(resource, key.Name)
-	// A timestamp without zone may be local time, which repeats an hour each year.
-	ordered := key.Zoned || slices.Contains([]schema.DataType{schema.Bigint, schema.Decimal, schema.Text, schema.Date}, key.Type)
-	return key, read && ordered && !masked && !key.Unmapped
-}
-
-// cut walks the key's index in steps of so many wanted rows, and returns the
-// keys that it lands on. Unlike even steps in value, this suits any spread of keys.
-func (s *source) cut(ctx context.Context, q query, key database.Column, rows int64) ([]string, error) {
-	var cuts []string
-	wanted := slices.Clip(q.Where)
-	for len(cuts) < maxRanges-1 {
-		next, err := s.nth(ctx, q.Select, key, rows, false)
-		if err != nil || next == nil {
-			return cuts, err
-		}
-		cuts, q.Where = append(cuts, *next), wanted
-		if err := q.require(key, ">", *next, false); err != nil {
-			return nil, err
-		}
-	}
-	return cuts, nil
-}
-
-// nth returns the nth value of a column among some rows. It is nil if there
-// are fewer, or if the value is one such as infinity.
-func (s *source) nth(ctx context.Context, rows database.Select, column database.Column, n int64, descending bool) (value *string, err error) {
-	rows.Columns = []database.Column{column}
-	rows.Where = append(slices.Clip(rows.Where), database.Condition{Column: column})
-	rows.OrderBy, rows.Descending, rows.Nth = []string{column.Name}, descending, n
-	batch := database.NewBatch(rows.Columns, 0, func(batch arrow.RecordBatch) error {
-		if batch.Column(0).IsValid(0) {
-			value = new(database.Format(batch.Column(0), 0))
-		}
-		return nil
-	})
-	err = s.session.Read(ctx, rows, batch)
-	return value, err
 }

@@ -40,6 +40,7 @@ func (r *run) split() *run {
 
 func TestEachRowIsReadOnceWhileTheTableIsWrittenTo(t *testing.T) {
 	keys := []struct{ name, columns, values, key string }{
+		{"dense integers", "id int", "n - 5000", "id"},
 		{"sparse integers", "id bigint", "(n - 5000) * 1000000000000 + n", "id"},
 		{"text", "id varchar(40)", "md5(concat(n))", "id"},
 		{"dates", "id date", "cast(concat(1000 + n % 900, '-01-01') AS date)", "id, n"},
