@@ -24,7 +24,8 @@ const raiseWorkMemory = "SELECT set_config('work_mem', '64MB', true) WHERE pg_si
 // the server's planner about the columns that a merge joins it by.
 func (s *session) Expose(ctx context.Context, b *sqlplan.Batch) error {
 	if b.From == "" {
-		if err := s.copyToTemporary(ctx, b); err != nil {
+		b.From = temporary("batch", b)
+		if err := s.copyToTemporary(ctx, b.From, b, b.Columns); err != nil {
 			return err
 		}
 	}
@@ -42,16 +43,25 @@ func (s *session) Expose(ctx context.Context, b *sqlplan.Batch) error {
 	return s.Run(ctx, statements...)
 }
 
-func (s *session) copyToTemporary(ctx context.Context, b *sqlplan.Batch) error {
-	columns := make([]*schema.Column, len(b.Columns))
-	for i, name := range b.Columns {
+// ExposeKeys spares the rest of each row the way through a temporary table.
+func (s *session) ExposeKeys(ctx context.Context, b *sqlplan.Batch, columns []string) (string, error) {
+	table := temporary("keys", b)
+	if err := s.copyToTemporary(ctx, table, b, columns); err != nil {
+		return "", err
+	}
+	return table, s.Run(ctx, raiseWorkMemory, "ANALYZE "+table+" ("+s.plan.List(columns)+")")
+}
+
+// copyToTemporary makes a table of some columns of a batch, and its positions.
+func (s *session) copyToTemporary(ctx context.Context, table string, b *sqlplan.Batch, names []string) error {
+	columns := make([]*schema.Column, len(names))
+	for i, name := range names {
 		columns[i] = b.Table.Column(name)
 	}
-	b.From = temporary("batch", b)
-	if err := s.Run(ctx, "CREATE TEMPORARY TABLE "+b.From+" ("+strings.Join(s.looseColumns(columns, true), ", ")+") ON COMMIT DROP"); err != nil {
+	if err := s.Run(ctx, "CREATE TEMPORARY TABLE "+table+" ("+strings.Join(s.looseColumns(columns, true), ", ")+") ON COMMIT DROP"); err != nil {
 		return err
 	}
-	return s.copy(ctx, b.From, append(slices.Clone(b.Columns), schema.Position), b.Files)
+	return s.copy(ctx, table, append(slices.Clone(names), schema.Position), b.Files)
 }
 
 // Tune builds the indexes that pay for this merge. If there are none it rules

@@ -153,23 +153,31 @@ func (c *commit) write(ctx context.Context, family sqlplan.Family, before sqlpla
 }
 
 // planMerge looks for duplicates first. Without any, most of a merge is appends.
-func (c *commit) planMerge(ctx context.Context, family sqlplan.Family, before sqlplan.Catalog) ([]sqlplan.Step, error) {
-	m := c.plan.Merge(family, before, c.change.At)
-	if err := c.session.Expose(ctx, family[0]); err != nil {
+func (c *commit) planMerge(ctx context.Context, family sqlplan.Family, before sqlplan.Catalog) (_ []sqlplan.Step, err error) {
+	m, root := c.plan.Merge(family, before, c.change.At), family[0]
+	tuner, tunes := c.session.(Tuner)
+	unexposed := family[1:].Loaded()
+	if keys := m.KeyColumns(); tunes && len(keys) > 0 && root.From == "" {
+		m.Keys, err = tuner.ExposeKeys(ctx, root, keys)
+		unexposed = family.Loaded()
+	} else {
+		err = c.session.Expose(ctx, root)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if err := c.findDuplicates(ctx, m); err != nil {
 		return nil, err
 	}
-	if m.ReadsNested() {
-		for _, b := range family[1:].Loaded() {
+	if m.ReadsRows() {
+		for _, b := range unexposed {
 			if err := c.session.Expose(ctx, b); err != nil {
 				return nil, err
 			}
 		}
 	}
-	if tuner, ok := c.session.(Tuner); ok {
-		if err := tuner.Tune(ctx, m, family[0]); err != nil {
+	if tunes {
+		if err := tuner.Tune(ctx, m, root); err != nil {
 			return nil, err
 		}
 	}

@@ -66,6 +66,8 @@ type Stager interface {
 
 // Tuner is a Session that can make a merge cheaper.
 type Tuner interface {
+	// ExposeKeys is Expose for some columns of a batch that has no From, which it leaves so.
+	ExposeKeys(ctx context.Context, b *sqlplan.Batch, columns []string) (from string, err error)
 	// Tune is called before a merge's steps are planned. It may build indexes for
 	// its Lookups, and keep its Matches.
 	Tune(ctx context.Context, m *sqlplan.Merge, root *sqlplan.Batch) error

@@ -18,6 +18,8 @@ import (
 type Merge struct {
 	// Distinct says that Duplicates found no row, which spares ranking them.
 	Distinct bool
+	// Keys, if set, stands in for the root's From, and has only its KeyColumns.
+	Keys string
 	// Matched, if set, names the kept result of Matches.
 	Matched string
 
@@ -45,16 +47,16 @@ func (p Planner) Merge(family Family, before Catalog, at time.Time) *Merge {
 }
 
 // Duplicates selects a row if two records of the batch compete for one row of
-// the table. It is empty if they cannot. The root's From must be set.
+// the table. It is empty if they cannot. Keys or the root's From must be set.
 func (m *Merge) Duplicates() string {
 	if len(m.identity()) == 0 {
 		return ""
 	}
-	return "SELECT 1 FROM " + m.root.From + " AS s GROUP BY " + m.p.listOf("s.", m.identity()) + " HAVING COUNT(*) > 1 LIMIT 1"
+	return "SELECT 1 FROM " + m.keySource() + " AS s GROUP BY " + m.p.listOf("s.", m.identity()) + " HAVING COUNT(*) > 1 LIMIT 1"
 }
 
-// ReadsNested reports whether Steps needs the From of nested batches too.
-func (m *Merge) ReadsNested() bool {
+// ReadsRows reports whether Steps needs the From of every batch that has files.
+func (m *Merge) ReadsRows() bool {
 	return m.ranked() || m.deleted() != "" || m.strategy == schema.SCD2 || m.strategy == schema.InsertOnly && !m.root.Empty
 }
 
@@ -194,72 +196,6 @@ func (m *Merge) rankColumn() string {
 
 func (m *Merge) ranked() bool { return !m.Distinct && len(m.identity()) > 0 }
 
-// identity is the columns in which competing records are equal.
-func (m *Merge) identity() []string {
-	if m.strategy == schema.SCD2 {
-		return m.key(func(c *schema.Column) bool { return c.RowVersion })
-	}
-	return m.primaryKey()
-}
-
-// matchKeys are the keys by which the batch finds rows of the root table.
-func (m *Merge) matchKeys() [][]string {
-	if m.root.Empty {
-		return nil
-	}
-	keys := [][]string{m.primaryKey()}
-	switch m.strategy {
-	case schema.DeleteInsert:
-		keys = append(keys, m.mergeKey())
-	case schema.SCD2:
-		keys = [][]string{m.identity(), m.mergeKey()}
-	}
-	return slices.DeleteFunc(keys, func(key []string) bool { return len(key) == 0 })
-}
-
-func (m *Merge) primaryKey() []string {
-	return m.key(func(c *schema.Column) bool { return c.PrimaryKey })
-}
-
-func (m *Merge) mergeKey() []string {
-	return m.key(func(c *schema.Column) bool { return c.MergeKey })
-}
-
-// key lists the root's columns with a hint. It is empty if the batch lacks one
-// of them, as it can if all its records are deletions: null matches nothing.
-func (m *Merge) key(hinted func(*schema.Column) bool) []string {
-	key := names(m.root.Table, hinted)
-	if slices.ContainsFunc(key, func(c string) bool { return !slices.Contains(m.root.Columns, c) }) {
-		return nil
-	}
-	return key
-}
-
-// hinted returns the root's column with a hint, if the batch has it.
-func (m *Merge) hinted(has func(*schema.Column) bool) *schema.Column {
-	return first(m.root.Table, func(c *schema.Column) bool { return has(c) && slices.Contains(m.root.Columns, c.Name) })
-}
-
-// deleted is true of a record s that is a hard delete, and empty if none can be.
-func (m *Merge) deleted() string {
-	c := m.hinted(func(c *schema.Column) bool { return c.HardDelete })
-	switch {
-	case c == nil:
-		return ""
-	case c.Type == schema.Bool:
-		return "COALESCE(s." + m.p.Quote(c.Name) + ", FALSE)"
-	}
-	return "(s." + m.p.Quote(c.Name) + " IS NOT NULL)"
-}
-
-// alive is the opposite of deleted.
-func (m *Merge) alive() string {
-	if m.deleted() == "" {
-		return ""
-	}
-	return "NOT " + m.deleted()
-}
-
 // delete removes the rows d of a table that meet a condition, which holds for
 // all or none of those that are equal in the key.
 func (m *Merge) delete(b *Batch, key []string, condition string) Step {
@@ -271,33 +207,4 @@ func (m *Merge) delete(b *Batch, key []string, condition string) Step {
 		return Step{b, m.p.replayChange(b.Table.Name, key, condition, only, "DELETE")}
 	}
 	return Step{b, "DELETE FROM " + m.p.Table(b.Table.Name) + " AS d" + where(condition)}
-}
-
-// replaced is true of a root row d that a record of the batch takes the place of.
-func (m *Merge) replaced(key []string) string {
-	if m.p.replay != nil {
-		return m.p.earlier() + " AND " + m.inBatch(key)
-	}
-	return m.inBatch(key)
-}
-
-// inBatch is true of a root row d whose key is in the batch.
-func (m *Merge) inBatch(key []string) string {
-	if m.p.replay != nil {
-		return m.p.replayExists(m.root.From, "s", "d", key, "")
-	}
-	return "EXISTS (SELECT 1 FROM " + m.root.From + " AS s" + where(m.p.equal(key)) + ")"
-}
-
-// inTable is true of a row s whose key is that of a row d that meets the condition.
-func (m *Merge) inTable(b *Batch, key []string, condition string) string {
-	table := m.p.Table(b.Table.Name)
-	if m.p.replay != nil {
-		return m.p.replayExists(table, "d", "s", key, condition)
-	}
-	return "EXISTS (SELECT 1 FROM " + table + " AS d" + where(m.p.equal(key), condition) + ")"
-}
-
-func (p Planner) equal(key []string) string {
-	return join(key, " AND ", func(c string) string { return "d." + p.Quote(c) + " = s." + p.Quote(c) })
 }

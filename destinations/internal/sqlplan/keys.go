@@ -1,0 +1,114 @@
+package sqlplan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/bargehq/barge/schema"
+)
+
+// KeyColumns returns all that the merge reads of the root's batch if that is
+// Distinct, and none if it reads whole rows even then.
+func (m *Merge) KeyColumns() []string {
+	if m.strategy != schema.DeleteInsert || m.deleted() != "" {
+		return nil
+	}
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.primaryKey(), m.mergeKey()))))
+}
+
+func (m *Merge) keySource() string { return cmp.Or(m.Keys, m.root.From) }
+
+// identity is the columns in which competing records are equal.
+func (m *Merge) identity() []string {
+	if m.strategy == schema.SCD2 {
+		return m.key(func(c *schema.Column) bool { return c.RowVersion })
+	}
+	return m.primaryKey()
+}
+
+// matchKeys are the keys by which the batch finds rows of the root table.
+func (m *Merge) matchKeys() [][]string {
+	if m.root.Empty {
+		return nil
+	}
+	keys := [][]string{m.primaryKey()}
+	switch m.strategy {
+	case schema.DeleteInsert:
+		keys = append(keys, m.mergeKey())
+	case schema.SCD2:
+		keys = [][]string{m.identity(), m.mergeKey()}
+	}
+	return slices.DeleteFunc(keys, func(key []string) bool { return len(key) == 0 })
+}
+
+func (m *Merge) primaryKey() []string {
+	return m.key(func(c *schema.Column) bool { return c.PrimaryKey })
+}
+
+func (m *Merge) mergeKey() []string {
+	return m.key(func(c *schema.Column) bool { return c.MergeKey })
+}
+
+// key lists the root's columns with a hint. It is empty if the batch lacks one
+// of them, as it can if all its records are deletions: null matches nothing.
+func (m *Merge) key(hinted func(*schema.Column) bool) []string {
+	key := names(m.root.Table, hinted)
+	if slices.ContainsFunc(key, func(c string) bool { return !slices.Contains(m.root.Columns, c) }) {
+		return nil
+	}
+	return key
+}
+
+// hinted returns the root's column with a hint, if the batch has it.
+func (m *Merge) hinted(has func(*schema.Column) bool) *schema.Column {
+	return first(m.root.Table, func(c *schema.Column) bool { return has(c) && slices.Contains(m.root.Columns, c.Name) })
+}
+
+// deleted is true of a record s that is a hard delete, and empty if none can be.
+func (m *Merge) deleted() string {
+	c := m.hinted(func(c *schema.Column) bool { return c.HardDelete })
+	switch {
+	case c == nil:
+		return ""
+	case c.Type == schema.Bool:
+		return "COALESCE(s." + m.p.Quote(c.Name) + ", FALSE)"
+	}
+	return "(s." + m.p.Quote(c.Name) + " IS NOT NULL)"
+}
+
+// alive is the opposite of deleted.
+func (m *Merge) alive() string {
+	if m.deleted() == "" {
+		return ""
+	}
+	return "NOT " + m.deleted()
+}
+
+// replaced is true of a root row d that a record of the batch takes the place of.
+func (m *Merge) replaced(key []string) string {
+	if m.p.replay != nil {
+		return m.p.earlier() + " AND " + m.inBatch(key)
+	}
+	return m.inBatch(key)
+}
+
+// inBatch is true of a root row d whose key is in the batch.
+func (m *Merge) inBatch(key []string) string {
+	if m.p.replay != nil {
+		return m.p.replayExists(m.root.From, "s", "d", key, "")
+	}
+	return "EXISTS (SELECT 1 FROM " + m.keySource() + " AS s" + where(m.p.equal(key)) + ")"
+}
+
+// inTable is true of a row s whose key is that of a row d that meets the condition.
+func (m *Merge) inTable(b *Batch, key []string, condition string) string {
+	table := m.p.Table(b.Table.Name)
+	if m.p.replay != nil {
+		return m.p.replayExists(table, "d", "s", key, condition)
+	}
+	return "EXISTS (SELECT 1 FROM " + table + " AS d" + where(m.p.equal(key), condition) + ")"
+}
+
+func (p Planner) equal(key []string) string {
+	return join(key, " AND ", func(c string) string { return "d." + p.Quote(c) + " = s." + p.Quote(c) })
+}
