@@ -81,6 +81,44 @@ func TestTypesAreThoseOfDlt(t *testing.T) {
 	expectError(t, p.Parcel(wide).Try(t.Context()), fault.Config, "at most 38 digits")
 }
 
+// DuckDB writes a table of more than one row group, 122,880 rows, in another way.
+func TestHeldRowsKeepTheirOrderAndLeaveTheSettingsAlone(t *testing.T) {
+	const files, rowsEach = 5, 30_000
+	p := suite.NewPlace(t, target)
+	row(t, p, 0).Deliver(t)
+	other, err := p.Config.Open(t.Context(), p.Host, p.Dataset)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer other.Close()
+	ask := func(query string) (answer string) {
+		err := other.(destinations.SQL).Query(t.Context(), query, func(_ []string, row []any) error { answer = fmt.Sprint(row); return nil })
+		if err != nil {
+			t.Fatal(err)
+		}
+		return answer
+	}
+	const settings = "SELECT current_setting('enable_optimistic_write'), current_setting('checkpoint_threshold')"
+	before := ask(settings) // it keeps the file open from here on
+
+	load := p.Parcel(suite.Table("t", schema.Replace))
+	for file := range files {
+		rows := make([]suite.Row, rowsEach)
+		for i := range rows {
+			rows[i] = suite.Row{"id": 1 + file*rowsEach + i}
+		}
+		load.Add(t, "t", rows...)
+	}
+	load.Deliver(t)
+	got := ask("SELECT count(*), bool_and(id = place) FROM (SELECT id, row_number() OVER (ORDER BY rowid) AS place FROM t)")
+	if want := fmt.Sprint([]any{files * rowsEach, true}); got != want {
+		t.Errorf("the rows, and whether they are in order: got %s, want %s", got, want)
+	}
+	if after := ask(settings); after != before {
+		t.Errorf("the settings went from %s to %s", before, after)
+	}
+}
+
 func TestOnlyALoadCreatesTheFile(t *testing.T) {
 	p := suite.NewPlace(t, target)
 	p.Read(t)

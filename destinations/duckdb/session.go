@@ -45,6 +45,8 @@ type session struct {
 	catalog string
 	// downloads is the folder for files fetched from a bucket, if there are any.
 	downloads string
+	// holding says that the next transaction keeps its rows in memory.
+	holding bool
 }
 
 func exists(path string) bool {
@@ -170,6 +172,13 @@ func (s *session) Transact(ctx context.Context, _ destinations.Load, _ sqlload.C
 		return err
 	}
 	defer unlock()
+	if s.holding {
+		// The settings are the file's, so they are changed only under its lock.
+		defer func() { _ = s.Run(context.WithoutCancel(ctx), releaseRows) }() // they change only speed
+		if err := s.Run(ctx, holdRows); err != nil {
+			return err
+		}
+	}
 	err = s.Run(ctx, "BEGIN", "CREATE SCHEMA IF NOT EXISTS "+s.Planner().Dataset)
 	if err == nil {
 		err = do()
