@@ -16,9 +16,9 @@ import (
 	"github.com/bargehq/barge/blobstore/folder"
 	"github.com/bargehq/barge/destinations"
 	"github.com/bargehq/barge/destinations/duckdb"
-	"github.com/bargehq/barge/destinations/internal/sqlplan"
 	"github.com/bargehq/barge/destinations/internal/suite"
 	"github.com/bargehq/barge/internal/fault"
+	"github.com/bargehq/barge/internal/sqlquote"
 	"github.com/bargehq/barge/schema"
 )
 
@@ -27,7 +27,7 @@ var target = suite.Target{
 	New: func(t *testing.T) destinations.Config {
 		return &duckdb.Config{Credentials: filepath.Join(t.TempDir(), "it's new", "raw.duckdb")}
 	},
-	Rows: suite.QueryRows(sqlplan.DoubleQuote),
+	Rows: suite.QueryRows(sqlquote.Name),
 }
 
 func TestSuite(t *testing.T) {

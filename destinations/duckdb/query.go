@@ -11,8 +11,8 @@ import (
 
 	driver "github.com/duckdb/duckdb-go/v2"
 
-	"github.com/bargehq/barge/destinations/internal/sqlplan"
 	"github.com/bargehq/barge/internal/fault"
+	"github.com/bargehq/barge/internal/sqlquote"
 )
 
 // Exec counts as running a program: a script runs in the worker's own process,
@@ -59,7 +59,7 @@ func (s *session) enter(ctx context.Context) error {
 	if err := s.connect(ctx); err != nil {
 		return err
 	}
-	found, err := s.Rows(ctx, "SELECT 1 FROM duckdb_schemas() WHERE database_name = current_database() AND lower(schema_name) = lower("+sqlplan.SingleQuote(s.dataset)+")")
+	found, err := s.Rows(ctx, "SELECT 1 FROM duckdb_schemas() WHERE database_name = current_database() AND lower(schema_name) = lower("+sqlquote.Text(s.dataset)+")")
 	if err != nil || len(found) == 0 {
 		return err
 	}
@@ -69,14 +69,14 @@ func (s *session) enter(ctx context.Context) error {
 // keepingJSON has a SELECT return its JSON columns as text, and says which those
 // are. The driver would parse them, and round large numbers.
 func (s *session) keepingJSON(ctx context.Context, query string) (string, map[int]bool) {
-	from := "FROM query(" + sqlplan.SingleQuote(query) + ")"
+	from := "FROM query(" + sqlquote.Text(query) + ")"
 	columns, _ := s.Rows(ctx, "DESCRIBE "+from) // it refuses any other statement, which stays as it is
 	isJSON := map[int]bool{}
 	var casts []string
 	for i, column := range columns {
 		if column[1] == "JSON" {
 			isJSON[i] = true
-			casts = append(casts, fmt.Sprintf("CAST(%s AS VARCHAR) AS %[1]s", sqlplan.DoubleQuote(fmt.Sprint(column[0]))))
+			casts = append(casts, fmt.Sprintf("CAST(%s AS VARCHAR) AS %[1]s", sqlquote.Name(fmt.Sprint(column[0]))))
 		}
 	}
 	if casts == nil {

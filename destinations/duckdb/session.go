@@ -19,6 +19,7 @@ import (
 	"github.com/bargehq/barge/destinations/internal/sqlplan"
 	"github.com/bargehq/barge/internal/columnar"
 	"github.com/bargehq/barge/internal/fault"
+	"github.com/bargehq/barge/internal/sqlquote"
 )
 
 const (
@@ -112,9 +113,9 @@ func (s *session) close() (err error) {
 }
 
 func (s *session) Planner() sqlplan.Planner {
-	dataset := sqlplan.DoubleQuote(s.dataset)
+	dataset := sqlquote.Name(s.dataset)
 	if s.catalog != "" {
-		dataset = sqlplan.DoubleQuote(s.catalog) + "." + dataset
+		dataset = sqlquote.Name(s.catalog) + "." + dataset
 	}
 	return sqlplan.Planner{Dialect: dialect(), Dataset: dataset}
 }
@@ -208,16 +209,15 @@ func (s *session) lock(ctx context.Context) (unlock func(), err error) {
 
 // Expose names all of a table's files at once, so that DuckDB reads them on all cores.
 func (s *session) Expose(ctx context.Context, b *sqlplan.Batch) error {
-	literally := strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
 	paths := make([]string, len(b.Files))
 	for i, file := range b.Files {
 		path, err := s.fetch(ctx, file)
 		if err != nil {
 			return err
 		}
-		paths[i] = sqlplan.SingleQuote(literally.Replace(path))
+		paths[i] = path
 	}
-	b.From = "read_parquet([" + strings.Join(paths, ", ") + "], union_by_name = true, hive_partitioning = false)"
+	b.From = "read_parquet(" + sqlquote.DuckDBPaths(paths) + ", union_by_name = true, hive_partitioning = false)"
 	return nil
 }
 

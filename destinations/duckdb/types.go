@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bargehq/barge/destinations/internal/sqlplan"
+	"github.com/bargehq/barge/internal/sqlquote"
 	"github.com/bargehq/barge/schema"
 )
 
@@ -13,9 +14,9 @@ const maxDecimalDigits = 38
 
 func dialect() sqlplan.Dialect {
 	return sqlplan.Dialect{
-		Quote: sqlplan.DoubleQuote,
+		Quote: sqlquote.Name,
 		Fold:  strings.ToLower,
-		Text:  sqlplan.SingleQuote,
+		Text:  sqlquote.Text,
 		Time:  sqlplan.ZonedTime,
 		Type:  typeName,
 	}
@@ -93,7 +94,7 @@ func (s *session) Tables(ctx context.Context) ([]*schema.Table, error) {
 	rows, err := s.Rows(ctx, `
 		SELECT c.table_name, c.column_name, c.data_type, NOT c.is_nullable
 		FROM duckdb_columns() AS c JOIN duckdb_tables() AS t USING (table_oid)
-		WHERE t.database_name = current_database() AND lower(t.schema_name) = lower(`+sqlplan.SingleQuote(s.dataset)+`)
+		WHERE t.database_name = current_database() AND lower(t.schema_name) = lower(`+sqlquote.Text(s.dataset)+`)
 		ORDER BY c.table_name, c.column_index`)
 	return sqlplan.Describe(rows, describe), err
 }

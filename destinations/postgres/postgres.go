@@ -19,6 +19,7 @@ import (
 	"github.com/bargehq/barge/destinations/internal/sqlplan"
 	"github.com/bargehq/barge/internal/fault"
 	"github.com/bargehq/barge/internal/pgurl"
+	"github.com/bargehq/barge/internal/sqlquote"
 	"github.com/bargehq/barge/schema"
 )
 
@@ -77,7 +78,7 @@ func (c *Config) Open(ctx context.Context, host destinations.Host, dataset strin
 		conn:        conn,
 		store:       host.Store(),
 		dataset:     dataset,
-		plan:        sqlplan.Planner{Dialect: dialect(indexes), Dataset: sqlplan.DoubleQuote(dataset)},
+		plan:        sqlplan.Planner{Dialect: dialect(indexes), Dataset: sqlquote.Name(dataset)},
 		indexes:     indexes,
 		lockTimeout: cmp.Or(c.LockTimeout, defaultLockTimeout),
 	}

@@ -14,10 +14,10 @@ import (
 
 	"github.com/bargehq/barge/blobstore"
 	"github.com/bargehq/barge/destinations"
-	"github.com/bargehq/barge/destinations/internal/sqlplan"
 	"github.com/bargehq/barge/destinations/internal/suite"
 	"github.com/bargehq/barge/destinations/postgres"
 	"github.com/bargehq/barge/internal/fault"
+	"github.com/bargehq/barge/internal/sqlquote"
 	"github.com/bargehq/barge/internal/testenv"
 	"github.com/bargehq/barge/schema"
 )
@@ -33,7 +33,7 @@ func target(t *testing.T) suite.Target {
 			run(t, conn, "DROP SCHEMA IF EXISTS raw CASCADE")
 			return &postgres.Config{Credentials: url}
 		},
-		Rows: suite.QueryRows(sqlplan.DoubleQuote),
+		Rows: suite.QueryRows(sqlquote.Name),
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bargehq/barge/destinations/internal/sqlplan"
+	"github.com/bargehq/barge/internal/sqlquote"
 	"github.com/bargehq/barge/schema"
 )
 
@@ -19,7 +20,7 @@ const (
 
 func dialect(unique bool) sqlplan.Dialect {
 	return sqlplan.Dialect{
-		Quote:  sqlplan.DoubleQuote,
+		Quote:  sqlquote.Name,
 		Fold:   func(name string) string { return name },
 		Text:   literal,
 		Time:   sqlplan.ZonedTime,
@@ -31,9 +32,9 @@ func dialect(unique bool) sqlplan.Dialect {
 // literal reads the same whatever standard_conforming_strings is set to.
 func literal(text string) string {
 	if !strings.Contains(text, `\`) {
-		return sqlplan.SingleQuote(text)
+		return sqlquote.Text(text)
 	}
-	return "E" + sqlplan.SingleQuote(strings.ReplaceAll(text, `\`, `\\`))
+	return "E" + sqlquote.Text(strings.ReplaceAll(text, `\`, `\\`))
 }
 
 // plainTypes are the types that hold any value of their kind.

@@ -11,6 +11,7 @@ import (
 	"github.com/bargehq/barge/destinations/internal/sqlload"
 	"github.com/bargehq/barge/destinations/internal/sqlplan"
 	"github.com/bargehq/barge/destinations/internal/warehouse"
+	"github.com/bargehq/barge/internal/sqlquote"
 )
 
 const (
@@ -46,7 +47,7 @@ func newSession(c *Config, host destinations.Host, connector driver.Connector, d
 	conn := &warehouse.Conn{Connector: connector, Classify: classify, Plain: plain}
 	// As in SQL, a database's name is folded unless it is in quotes.
 	if !strings.HasPrefix(database, `"`) {
-		database = sqlplan.DoubleQuote(strings.ToUpper(database))
+		database = sqlquote.Name(strings.ToUpper(database))
 	}
 	dialect := c.dialect()
 	return &session{

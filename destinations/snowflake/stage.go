@@ -11,6 +11,7 @@ import (
 	"github.com/bargehq/barge/destinations/internal/sqlplan"
 	"github.com/bargehq/barge/destinations/internal/warehouse"
 	"github.com/bargehq/barge/internal/fault"
+	"github.com/bargehq/barge/internal/sqlquote"
 	"github.com/bargehq/barge/schema"
 )
 
@@ -167,7 +168,7 @@ func (s *session) ingest(ctx context.Context, load destinations.Load, b *sqlplan
 // would make a VARIANT that holds a string.
 func (s *session) stagedColumns(b *sqlplan.Batch) (definitions, values []string, err error) {
 	for _, c := range b.FileColumns() {
-		name := sqlplan.DoubleQuote(c.Name)
+		name := sqlquote.Name(c.Name)
 		typ, err := s.plan.Type(c)
 		if err != nil {
 			return nil, nil, fault.Config.Errorf("column %q: %w; change its hint under columns", c.Name, err)

@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"github.com/bargehq/barge/destinations"
-	"github.com/bargehq/barge/destinations/internal/sqlplan"
 	"github.com/bargehq/barge/destinations/internal/suite"
 	"github.com/bargehq/barge/destinations/internal/suite/command"
 	"github.com/bargehq/barge/destinations/snowflake"
+	"github.com/bargehq/barge/internal/sqlquote"
 	"github.com/bargehq/barge/internal/testenv"
 )
 
@@ -59,7 +59,7 @@ func newTarget(credentials func(*testing.T) snowflake.Credentials) suite.Target 
 
 func lowerCaseRows(t *testing.T, p *suite.Place, table string) (rows []map[string]any) {
 	t.Helper()
-	quote := func(name string) string { return sqlplan.DoubleQuote(strings.ToUpper(name)) }
+	quote := func(name string) string { return sqlquote.Name(strings.ToUpper(name)) }
 	for _, upper := range suite.QueryRows(quote)(t, p, table) {
 		row := map[string]any{}
 		for name, value := range upper {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bargehq/barge/destinations/internal/sqlplan"
 	"github.com/bargehq/barge/destinations/internal/warehouse"
+	"github.com/bargehq/barge/internal/sqlquote"
 	"github.com/bargehq/barge/schema"
 )
 
@@ -27,7 +28,7 @@ func (c *Config) dialect() sqlplan.Dialect {
 	if c.keepCase {
 		fold = func(name string) string { return name }
 	}
-	quote := func(name string) string { return sqlplan.DoubleQuote(fold(name)) }
+	quote := func(name string) string { return sqlquote.Name(fold(name)) }
 	return sqlplan.Dialect{
 		Quote:       quote,
 		Fold:        fold,

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bargehq/barge/internal/sqlquote"
 	"github.com/bargehq/barge/schema"
 )
 
@@ -28,7 +29,7 @@ func formatOf(path string) string {
 }
 
 func newestSchemas(files []string) string {
-	return `SELECT arg_max("schema", inserted_at) FROM read_json(` + pathList(files) +
+	return `SELECT arg_max("schema", inserted_at) FROM read_json(` + sqlquote.DuckDBPaths(files) +
 		`, format = 'unstructured', columns = {schema_name: 'VARCHAR', inserted_at: 'TIMESTAMPTZ', "schema": 'VARCHAR'}) GROUP BY schema_name ORDER BY schema_name`
 }
 
@@ -46,11 +47,11 @@ func createView(table *schema.Table, files []string) string {
 	if selects == nil {
 		selects = []string{fmt.Sprintf("SELECT %s FROM (%s)", casts(table, parquetFiles), nulls)}
 	}
-	return "CREATE VIEW " + identifier(table.Name) + " AS " + strings.Join(selects, " UNION ALL ")
+	return "CREATE VIEW " + sqlquote.Name(table.Name) + " AS " + strings.Join(selects, " UNION ALL ")
 }
 
 func reader(table *schema.Table, format string, files []string) string {
-	from := pathList(files) + ", hive_partitioning = false"
+	from := sqlquote.DuckDBPaths(files) + ", hive_partitioning = false"
 	switch format {
 	case parquetFiles:
 		return "read_parquet(" + from + ", union_by_name = true)"
@@ -98,19 +99,7 @@ func duckDBType(c *schema.Column) string {
 func eachColumn(table *schema.Table, spell func(c *schema.Column, quotedName string) string) string {
 	parts := make([]string, len(table.Columns))
 	for i, c := range table.Columns {
-		parts[i] = spell(c, identifier(c.Name))
+		parts[i] = spell(c, sqlquote.Name(c.Name))
 	}
 	return strings.Join(parts, ", ")
-}
-
-func identifier(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-
-// pathList escapes wildcards too, since DuckDB takes each path for a pattern.
-func pathList(paths []string) string {
-	literally := strings.NewReplacer("'", "''", "[", "[[]", "*", "[*]", "?", "[?]")
-	quoted := make([]string, len(paths))
-	for i, path := range paths {
-		quoted[i] = "'" + literally.Replace(path) + "'"
-	}
-	return "[" + strings.Join(quoted, ", ") + "]"
 }

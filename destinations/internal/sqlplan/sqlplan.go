@@ -95,12 +95,6 @@ func (c Catalog) notNull(table, column string) bool {
 	return real != nil && real.NotNull
 }
 
-// DoubleQuote quotes an identifier as standard SQL does.
-func DoubleQuote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-
-// SingleQuote makes a standard string literal, in which a backslash is ordinary.
-func SingleQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
-
 // ZonedTime makes a standard literal of an instant, to the microsecond.
 func ZonedTime(t time.Time) string {
 	return "TIMESTAMP WITH TIME ZONE '" + t.UTC().Format("2006-01-02 15:04:05.999999") + "+00:00'"

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bargehq/barge/destinations"
 	"github.com/bargehq/barge/destinations/internal/sqlplan"
+	"github.com/bargehq/barge/internal/sqlquote"
 	"github.com/bargehq/barge/schema"
 )
 
@@ -26,7 +27,7 @@ var planner = sqlplan.Planner{
 	Dialect: sqlplan.Dialect{
 		Quote: strings.ToUpper,
 		Fold:  strings.ToUpper,
-		Text:  sqlplan.SingleQuote,
+		Text:  sqlquote.Text,
 		Time:  sqlplan.ZonedTime,
 		Type: func(c *schema.Column) (string, error) {
 			if c.Type == schema.Decimal {
