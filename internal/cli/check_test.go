@@ -33,7 +33,7 @@ func TestCheckFindsWhatWouldFailARun(t *testing.T) {
 	for keys, want := range map[string]string{
 		lake + orders("write_disposition: merge, primary_key: id"): "✗ a sample would load\n  resource \"orders\": the filesystem destination cannot merge",
 		base + orders("schema_contract: freeze"):                   "✗ a sample would load",
-		base + orders("incremental: {cursor_path: at}"):            "correct cursor_path",
+		base + orders("incremental: {cursor_path: at}"):            "if cursor_path is right",
 		lake + "after_load: [{sql: select 1}]":                     "✗ hooks can start\n  after_load[0]: the filesystem destination takes no SQL",
 		base + "after_load: [{exec: [./missing.sh]}]":              "install it",
 	} {

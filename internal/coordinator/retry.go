@@ -21,7 +21,7 @@ func (t *term) retry(pipeline string) (id string, refusal error) {
 		r := t.latestKept(pipeline)
 		if r == nil {
 			refusal = fmt.Errorf("pipeline %s has no run to retry: its last run has not failed, "+
-				"a newer one has started, or it is older than %s; start a new run", pipeline, t.Retention)
+				"a newer one has started, or it is over %g hours old; start a new run", pipeline, t.Retention.Hours())
 			return nil
 		}
 		id, r.reopened = r.ID, reopened

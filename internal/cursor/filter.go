@@ -183,7 +183,7 @@ func (c *Cursor) judgeMissing() (verdict, error) {
 	case "exclude":
 		return outside, nil
 	}
-	return outside, fault.Data.Errorf(`the cursor %q is missing or null; correct cursor_path, or set on_cursor_value_missing to "include" or "exclude"`, c.Path())
+	return outside, fault.Data.Errorf(`the cursor %q is missing or null (if cursor_path is right, on_cursor_value_missing can "include" or "exclude" such records)`, c.Path())
 }
 
 func (c *Cursor) badValue(err error) error {
