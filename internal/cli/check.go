@@ -18,6 +18,7 @@ import (
 	"github.com/bargehq/barge/internal/fault"
 	"github.com/bargehq/barge/internal/pipeline"
 	"github.com/bargehq/barge/internal/report"
+	"github.com/bargehq/barge/internal/stages"
 	"github.com/bargehq/barge/internal/view"
 	"github.com/bargehq/barge/jobs"
 )
@@ -129,13 +130,14 @@ func (a *app) checkDestination(ctx context.Context, site *site, t target) (found
 	if !found.add(place+" can be read", err) {
 		return found
 	}
-	probed, takesSQL := false, false
+	var probed bool
+	var sqlHooks error
 	err = a.inspect(site, t, func(d dataset) error {
 		destination, err := d.open(ctx)
 		if err != nil {
 			return err
 		}
-		_, takesSQL = destination.(destinations.SQL)
+		sqlHooks = stages.CheckSQLHooks(t.Pipeline, destination)
 		if prober, ok := destination.(destinations.Prober); ok {
 			probed, err = true, prober.Probe(ctx)
 		}
@@ -145,20 +147,17 @@ func (a *app) checkDestination(ctx context.Context, site *site, t target) (found
 		found.add(place+" can be written", err)
 	}
 	if err == nil && len(t.AfterLoad) > 0 {
-		found.add("hooks can start", checkHooks(t, takesSQL))
+		found.add("hooks can start", cmp.Or(sqlHooks, checkPrograms(t)))
 	}
 	return found
 }
 
-// checkHooks finds what would otherwise fail only once the load has committed.
-func checkHooks(t target, takesSQL bool) error {
+// checkPrograms finds the hooks' programs, which a run needs only once the load has committed.
+func checkPrograms(t target) error {
 	for i, settings := range t.AfterLoad {
 		var hook pipeline.Hook
 		if err := pipeline.Decode(settings, &hook, nil); err != nil {
 			return err
-		}
-		if hook.SQL != "" && !takesSQL {
-			return fmt.Errorf("after_load[%d]: the %s destination takes no SQL hook; use exec", i, t.Destination.Type)
 		}
 		if len(hook.Exec) == 0 || strings.Contains(hook.Exec[0], "${secret:") {
 			continue

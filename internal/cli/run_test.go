@@ -60,6 +60,14 @@ func TestRetryRunsOnlyTheHooksThatAreLeft(t *testing.T) {
 	s.exits(exitFailed, "retry", "shop.yaml")
 }
 
+func TestASQLHookThatCannotRunStopsTheLoad(t *testing.T) {
+	s := newShop(t, "")
+	s.write("_base.yaml", strings.Replace(shopFile, ", credentials: shop.duckdb", "", 1))
+	s.write("lake.yaml", "extends: [_base.yaml]\ndestination: {type: filesystem, bucket_url: lake}\nafter_load: [{exec: [sh]}, {sql: select 1}]")
+	s.wantText(s.exits(exitFailed, "run", "lake.yaml").stderr, "after_load[1]: the filesystem destination takes no SQL", "not committed")
+	s.wantMissing("lake/raw/orders")
+}
+
 func TestRunsListsHistoryAndExplainsAFailure(t *testing.T) {
 	s := newShop(t, "")
 	s.wantText(s.barge("runs"), "No runs yet")

@@ -19,6 +19,27 @@ const (
 	loadIDMark = "{load_id}"
 )
 
+// CheckSQLHooks refuses a SQL hook that would fail only once the load has committed.
+func CheckSQLHooks(p pipeline.Pipeline, destination destinations.Destination) error {
+	if _, takesSQL := destination.(destinations.SQL); takesSQL {
+		return nil
+	}
+	for i, settings := range p.AfterLoad {
+		var hook pipeline.Hook
+		if err := pipeline.Decode(settings, &hook, nil); err != nil {
+			return fault.Config.Wrap(err)
+		}
+		if hook.SQL != "" {
+			return fmt.Errorf("after_load[%d]: %w", i, errNoSQL(p))
+		}
+	}
+	return nil
+}
+
+func errNoSQL(p pipeline.Pipeline) error {
+	return fault.Config.Errorf("the %s destination takes no SQL; use exec", p.Destination.Type)
+}
+
 // hook runs one after_load entry. It may have done part of its work when it
 // fails, so only a person's retry runs it again.
 func (t *task) hook(ctx context.Context) error {
@@ -49,7 +70,7 @@ func (t *task) runSQL(ctx context.Context, script string) error {
 	defer destination.Close()
 	sql, ok := destination.(destinations.SQL)
 	if !ok {
-		return fault.Config.Errorf("the %s destination takes no SQL; use exec", t.pipeline.Destination.Type)
+		return errNoSQL(t.pipeline)
 	}
 	return final(ctx, sql.Exec(ctx, strings.ReplaceAll(script, loadIDMark, t.job.LoadID)))
 }

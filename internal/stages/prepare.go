@@ -30,6 +30,9 @@ func (t *task) prepare(ctx context.Context) (*jobs.Prepared, error) {
 		return nil, err
 	}
 	defer destination.Close()
+	if err := CheckSQLHooks(t.pipeline, destination); err != nil {
+		return nil, err
+	}
 
 	prepared := &jobs.Prepared{
 		MaxParallel:     can.MaxParallel,
