@@ -16,6 +16,7 @@ import (
 	"github.com/bargehq/barge/internal/cursor"
 	"github.com/bargehq/barge/internal/fault"
 	"github.com/bargehq/barge/internal/steps"
+	"github.com/bargehq/barge/internal/writeback"
 	"github.com/bargehq/barge/jobs"
 	"github.com/bargehq/barge/normalize"
 )
@@ -153,10 +154,16 @@ func (n *normalization) put(ctx context.Context, table string, batch arrow.Recor
 			return fmt.Errorf("table %q: %w", table, err)
 		}
 		file.Size, file.CRC32C = int64(buffer.Len()), columnar.Checksum(buffer.Bytes())
-		file.Key, err = n.objects.Put(ctx, suffixOf(file.Format), buffer.Bytes())
+		if file.Key, err = n.objects.Put(ctx, suffixOf(file.Format), buffer.Bytes()); err != nil {
+			return err
+		}
+		// A lake on this disk keeps this very file, and its commit waits until that is synced.
+		if path, local := n.config.Store.LocalPath(file.Key); local && file.Format == destinations.LakeParquet {
+			writeback.Start(path)
+		}
 	}
 	n.files = append(n.files, file)
-	return err
+	return nil
 }
 
 func suffixOf(format destinations.Format) string {
