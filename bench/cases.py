@@ -147,10 +147,16 @@ def events_duckdb() -> list[Contender]:
     tables = ["t", "t__tags", "t__payload__commits", "t__payload__commits__files"]
     tables += ["t__payload__issue__labels", "t__payload__order__items"]
     ingest = [f"CREATE TABLE d.{t} AS FROM read_parquet('{LAKE}/d/{t}/*.parquet', union_by_name = true)" for t in tables]
-    floor = duckdb("DuckDB, from Parquet", DUCKDB, ";".join(["BEGIN", "CREATE SCHEMA d", *ingest, "COMMIT"]), DUCKDB)
+    script = ";".join(["BEGIN", "CREATE SCHEMA d", *ingest, "COMMIT"])
+    held = "SET enable_optimistic_write = false; SET checkpoint_threshold = '0KB';"
+    floors = [
+        duckdb("DuckDB, from Parquet", DUCKDB, script, DUCKDB),
+        duckdb("DuckDB, set as by barge", DUCKDB, held + script, DUCKDB),
+    ]
     to_lake = barge(from_file(events), LAKE)
-    floor.files, floor.prepare = to_lake.files, [to_lake.command]
-    return [*against_dlt(events, DUCKDB), floor]
+    for floor in floors:
+        floor.files, floor.prepare = to_lake.files, [to_lake.command]
+    return [*against_dlt(events, DUCKDB), *floors]
 
 
 def events_merge() -> list[Contender]:
