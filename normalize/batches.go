@@ -156,7 +156,15 @@ func (n *Normalizer) typedID(b *binding, row int) []byte {
 		return n.newID()
 	}
 	text := append(n.ids.hashed[:0], '{')
-	for _, in := range b.hashed {
+	for i := 0; i < len(b.hashed); {
+		// A field and its variants are one value, so that the hash does not
+		// depend on which variants the other rows of the batch need.
+		in := b.hashed[i]
+		for i++; i < len(b.hashed) && b.hashed[i].name == in.name; i++ {
+			if b.hashed[i].values.IsValid(row) {
+				in = b.hashed[i]
+			}
+		}
 		text = appendTagged(jsonscan.AppendKey(text, in.name), in.values, row)
 	}
 	n.ids.hashed = append(text, '}')

@@ -72,6 +72,27 @@ func TestTypedRowsFollowHintsAndContracts(t *testing.T) {
 	newDataset(t, "", `{"table_name":"ev_{k}"}`).load(piece).expect("ev_a: k=a n=1", "ev_a: k=a n=3", "ev_b: k=b n__v_text=many")
 }
 
+func TestARowsHashDoesNotDependOnItsBatch(t *testing.T) {
+	n := arrow.Field{Name: "n", Type: int64Type}
+	variant := func(name string, typ arrow.DataType) arrow.Field {
+		return arrow.Field{Name: name, Type: typ, Metadata: arrow.NewMetadata([]string{extract.FieldVariantOf}, []string{"n"})}
+	}
+	text, double := variant("text", stringType), variant("double", arrow.PrimitiveTypes.Float64)
+	ids := func(pieces ...extract.Piece) (ids string) {
+		for _, piece := range pieces {
+			for _, row := range newDataset(t, "", `{"write_disposition":{"disposition":"merge","strategy":"scd2"}}`).load(piece).rows["t"] {
+				ids += row[schema.ID] + " "
+			}
+		}
+		return ids
+	}
+	apart := ids(typed(t, `[{"n":1},{}]`, n), typed(t, `[{"text":"many"}]`, n, text), typed(t, `[{"double":0.5}]`, n, double))
+	together := ids(typed(t, `[{"n":1},{},{"text":"many"},{"double":0.5}]`, n, double, text))
+	if apart != together || len(strings.Fields(together)) != 4 {
+		t.Errorf("apart the ids are %s, and together %s", apart, together)
+	}
+}
+
 func TestTypedFieldsWithOneNameKeepBothValues(t *testing.T) {
 	d := newDataset(t, "", "").load(typed(t, `[{"userId":3,"user_id":4}]`, arrow.Field{Name: "userId", Type: int64Type}, arrow.Field{Name: "user_id", Type: int64Type}))
 	d.expect("t: user_id_" + d.job.Naming.Tag("userId") + "=3 user_id=4")
