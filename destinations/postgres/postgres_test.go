@@ -295,6 +295,32 @@ func TestASmallMergeIndexesALargeTable(t *testing.T) {
 	expectValue(t, conn, "SELECT count(*) FROM raw.t", "10001")
 }
 
+func TestRulesAndRowSecurityApplyToEveryLoad(t *testing.T) {
+	for name, guard := range map[string]string{
+		"a rule":       "CREATE RULE r AS ON INSERT TO raw.t DO ALSO INSERT INTO raw.seen VALUES (new.id)",
+		"row security": "ALTER TABLE raw.t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY; CREATE POLICY p ON raw.t USING (true)",
+	} {
+		t.Run(name, func(t *testing.T) {
+			p, config := newPlace(t)
+			admin := connect(t, config.Credentials)
+			user := "owner_" + admin.Config().Database
+			run(t, admin, "CREATE ROLE "+user+" LOGIN; CREATE SCHEMA raw AUTHORIZATION "+user)
+			config.Credentials = strings.Replace(config.Credentials, "postgres@", user+"@", 1)
+			row(t, p, schema.Append, 1).Deliver(t)
+			run(t, connect(t, config.Credentials), "CREATE TABLE raw.seen (id bigint); "+guard)
+
+			row(t, p, schema.Append, 2).Deliver(t)
+			table := suite.Table("t", schema.Merge)
+			table.Column("id").PrimaryKey = true
+			p.Parcel(table).Add(t, "t", suite.Row{"id": 1, "v": "new", schema.Position: 0}).Deliver(t)
+			expectValue(t, admin, "SELECT string_agg(concat(id, v), ' ' ORDER BY id) FROM raw.t", "1new 2")
+			if name == "a rule" {
+				expectValue(t, admin, "SELECT count(*) FROM raw.seen", "2")
+			}
+		})
+	}
+}
+
 func TestRightsOnTheDatasetAreEnough(t *testing.T) {
 	p, config := newPlace(t)
 	owner := connect(t, config.Credentials)

@@ -159,10 +159,22 @@ func (s *session) DropStaging(ctx context.Context, load destinations.Load) error
 	return s.Run(ctx, tables...)
 }
 
-// Append copies straight into the table unless the rows are in the server already.
+// Append copies straight into the table, unless the rows are in the server already
+// or the table needs an INSERT: COPY skips rules, and refuses row-level security.
 func (s *session) Append(ctx context.Context, b *sqlplan.Batch) error {
-	if b.From != "" {
-		return s.Run(ctx, s.plan.Append(b))
+	if b.From == "" {
+		table := s.plan.Table(b.Table.Name)
+		guarded, err := s.Rows(ctx, "SELECT 1 FROM pg_class WHERE oid = "+literal(table)+"::regclass AND (relhasrules OR row_security_active(oid))")
+		if err != nil {
+			return err
+		}
+		if len(guarded) == 0 {
+			return s.copy(ctx, table, b.Columns, b.Files)
+		}
+		b.From = temporary("batch", b)
+		if err := s.copyToTemporary(ctx, b.From, b, b.Columns); err != nil {
+			return err
+		}
 	}
-	return s.copy(ctx, s.plan.Table(b.Table.Name), b.Columns, b.Files)
+	return s.Run(ctx, s.plan.Append(b))
 }
