@@ -22,7 +22,9 @@ const (
 )
 
 func (d destination) Commit(ctx context.Context, load destinations.Load, change destinations.Change) error {
-	d.session.holding = heldBytes(change) <= maxHeldBytes
+	// Files in a bucket are compressed, so their size says little.
+	_, local := d.session.store.LocalPath("")
+	d.session.holding = local && heldBytes(change) <= maxHeldBytes
 	defer func() { d.session.holding = false }()
 	return d.Dataset.Commit(ctx, load, change)
 }
