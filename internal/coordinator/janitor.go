@@ -17,6 +17,8 @@ const (
 
 	choreTimeout = 5 * time.Minute
 	choreRetry   = 5 * time.Second
+	// lastChores is how long they may keep a fleet's coordinator from stepping down.
+	lastChores = 5 * time.Second
 )
 
 // janitor removes what finished runs leave, apart from the coordinator's loop.
@@ -24,6 +26,9 @@ type janitor struct {
 	*Coordinator
 	wake chan struct{}
 	done chan struct{}
+	// ctx ends when the janitor is told to give up.
+	ctx    context.Context
+	giveUp context.CancelFunc
 
 	mu     sync.Mutex
 	chores map[chore]bool
@@ -34,6 +39,7 @@ type chore struct{ run, pipeline string }
 
 func newJanitor(c *Coordinator) *janitor {
 	j := &janitor{Coordinator: c, wake: make(chan struct{}, 1), done: make(chan struct{}), chores: map[chore]bool{}}
+	j.ctx, j.giveUp = context.WithCancel(context.Background())
 	go j.work()
 	return j
 }
@@ -51,8 +57,13 @@ func (j *janitor) add(c chore) {
 	}
 }
 
-// finish waits for the chores that have been added.
+// finish waits for the chores that have been added. In a fleet it does not wait
+// out an outage, since the next coordinator finds what is left.
 func (j *janitor) finish() {
+	defer j.giveUp()
+	if !j.embedded() {
+		defer time.AfterFunc(lastChores, j.giveUp).Stop()
+	}
 	close(j.wake)
 	<-j.done
 }
@@ -98,7 +109,7 @@ func (j *janitor) take() (chore, bool) {
 
 // do drops the references to a run's objects before the objects.
 func (j *janitor) do(c chore) error {
-	ctx, cancel := context.WithTimeout(context.Background(), choreTimeout)
+	ctx, cancel := context.WithTimeout(j.ctx, choreTimeout)
 	defer cancel()
 	if c.run == "" {
 		return j.book.Trim(ctx, c.pipeline)

@@ -67,6 +67,36 @@ func TestStoreThatRefusesFailsASubmissionButKeepsATrigger(t *testing.T) {
 	app.expect("shop.loaded")
 }
 
+// silentStore never answers a delete.
+type silentStore struct {
+	blobstore.Store
+	asked func()
+}
+
+func (s silentStore) Delete(ctx context.Context, _ ...string) error {
+	s.asked()
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+func TestCleaningUpInAnOutageDoesNotHoldUpTheExit(t *testing.T) {
+	t.Parallel()
+	f := emptyFleet(t, &server.Options{})
+	good := f.store
+	cleaning, asked := context.WithCancel(f.ctx)
+	f.store = silentStore{good, asked}
+	first := f.startCoordinator()
+	f.store = good
+	f.startWorker(worker.Config{})
+	f.await(f.submit(pipeline.Pipeline{}), report.Loaded)
+	<-cleaning.Done()
+	first.stop()
+	f.check(f.ctx.Err())
+
+	f.startCoordinator()
+	f.untilClean()
+}
+
 func TestTakeoverRemovesWhatAnEndedRunLeft(t *testing.T) {
 	t.Parallel()
 	f := emptyFleet(t, &server.Options{})
