@@ -102,9 +102,15 @@ func FuzzDecoder(f *testing.F) {
 		if d.decodeRow(row) != nil {
 			return
 		}
+		fields := row[2:]
 		for _, lane := range d.batch.Lanes {
-			if values := lane.Values.Len() + lane.Misfits(schema.Text).Len(); values > 1 {
-				t.Errorf("a %s column has %d values after one row", lane.Type, values)
+			size, want := int32At(fields), 1
+			if size < 0 { // a null sets no value
+				size, want = 0, 0
+			}
+			fields = fields[4+size:]
+			if values := lane.Values.Len() + lane.Misfits(schema.Text).Len(); values != want {
+				t.Errorf("a %s column has %d values after one row, want %d", lane.Type, values, want)
 			}
 		}
 	})
