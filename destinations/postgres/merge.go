@@ -22,10 +22,9 @@ const raiseWorkMemory = "SELECT set_config('work_mem', '64MB', true) WHERE pg_si
 
 // Expose copies a batch to a temporary table unless it is staged, and tells
 // the server's planner about the columns that a merge joins it by.
-func (s *session) Expose(ctx context.Context, b *sqlplan.Batch) error {
+func (s *session) Expose(ctx context.Context, b *sqlplan.Batch) (err error) {
 	if b.From == "" {
-		b.From = temporary("batch", b)
-		if err := s.copyToTemporary(ctx, b.From, b, b.Columns); err != nil {
+		if b.From, err = s.copyToTemporary(ctx, "batch", b, b.Columns); err != nil {
 			return err
 		}
 	}
@@ -45,23 +44,24 @@ func (s *session) Expose(ctx context.Context, b *sqlplan.Batch) error {
 
 // ExposeKeys spares the rest of each row the way through a temporary table.
 func (s *session) ExposeKeys(ctx context.Context, b *sqlplan.Batch, columns []string) (string, error) {
-	table := temporary("keys", b)
-	if err := s.copyToTemporary(ctx, table, b, columns); err != nil {
+	table, err := s.copyToTemporary(ctx, "keys", b, columns)
+	if err != nil {
 		return "", err
 	}
 	return table, s.Run(ctx, raiseWorkMemory, "ANALYZE "+table+" ("+s.plan.List(columns)+")")
 }
 
 // copyToTemporary makes a table of some columns of a batch, and its positions.
-func (s *session) copyToTemporary(ctx context.Context, table string, b *sqlplan.Batch, names []string) error {
+func (s *session) copyToTemporary(ctx context.Context, purpose string, b *sqlplan.Batch, names []string) (table string, err error) {
+	table = temporary(purpose, b)
 	columns := make([]*schema.Column, len(names))
 	for i, name := range names {
 		columns[i] = b.Table.Column(name)
 	}
 	if err := s.Run(ctx, "CREATE TEMPORARY TABLE "+table+" ("+strings.Join(s.looseColumns(columns, true), ", ")+") ON COMMIT DROP"); err != nil {
-		return err
+		return "", err
 	}
-	return s.copy(ctx, table, append(slices.Clone(names), schema.Position), b.Files)
+	return table, s.copy(ctx, table, append(slices.Clone(names), schema.Position), b.Files)
 }
 
 // Tune builds the indexes that pay for this merge. If there are none it rules

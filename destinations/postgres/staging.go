@@ -171,8 +171,7 @@ func (s *session) Append(ctx context.Context, b *sqlplan.Batch) error {
 		if len(guarded) == 0 {
 			return s.copy(ctx, table, b.Columns, b.Files)
 		}
-		b.From = temporary("batch", b)
-		if err := s.copyToTemporary(ctx, b.From, b, b.Columns); err != nil {
+		if b.From, err = s.copyToTemporary(ctx, "batch", b, b.Columns); err != nil {
 			return err
 		}
 	}
