@@ -49,6 +49,10 @@ func (n *Normalizer) keepBudget() error {
 	if n.held < n.budget {
 		return nil
 	}
+	n.measure()
+	if n.held < n.budget*3/4 {
+		return nil
+	}
 	largestFirst := slices.SortedStableFunc(slices.Values(n.opened), func(a, b *table) int { return cmp.Compare(b.held, a.held) })
 	for _, t := range largestFirst {
 		if err := n.flush(t); err != nil {
@@ -61,6 +65,20 @@ func (n *Normalizer) keepBudget() error {
 		t.free() // the next needs room too
 	}
 	return nil
+}
+
+// measure takes back what sparse tables were charged too much, since a row is charged for the worst case.
+func (n *Normalizer) measure() {
+	for _, t := range n.opened {
+		if !n.staysSparse(t) {
+			continue
+		}
+		size := 0
+		for _, c := range t.typed {
+			size += c.values.Used()
+		}
+		n.charge(t, min(size-t.held, 0))
+	}
 }
 
 // shrink frees a flushed table, or each in turn could keep the memory of a whole
@@ -110,7 +128,7 @@ const (
 func (n *Normalizer) addRoot(root *site, v jsonscan.Value) error {
 	write := func(p pass) error {
 		n.record.pass = p
-		return n.addRow(root, v, "value", lineage{})
+		return n.addRow(root, v, "value", &lineage{})
 	}
 	if n.job.MaxRejected == 0 {
 		return write(final)

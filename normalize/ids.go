@@ -95,7 +95,7 @@ func (n *Normalizer) keepID(id *[idBytes]byte) []byte {
 }
 
 // rowID returns the id for a flattened row: its own, one of dlt's hashes, or a new one.
-func (n *Normalizer) rowID(s *site, v jsonscan.Value, above lineage) (id []byte, stable bool) {
+func (n *Normalizer) rowID(s *site, v jsonscan.Value, above *lineage) (id []byte, stable bool) {
 	t, r := s.table, &n.record
 	if t.id.stamp == r.row {
 		if given := r.cells[t.id.cell].field.value; given.Kind() != jsonscan.Null {
@@ -133,7 +133,7 @@ func (n *Normalizer) rowID(s *site, v jsonscan.Value, above lineage) (id []byte,
 func isOwnKey(key []byte) bool { return bytes.HasPrefix(key, []byte("_dlt")) }
 
 // link fills the columns that barge adds to a row, in dlt's order.
-func (n *Normalizer) link(t *table, above lineage, id []byte) error {
+func (n *Normalizer) link(t *table, above *lineage, id []byte) error {
 	if above.root != nil && !t.rootID.has(t.rows) {
 		if err := n.setLink(t, t.rootID, above.root); err != nil {
 			return err

@@ -45,6 +45,8 @@ type Job struct {
 	KeepTags bool
 	// Runs lets the sparse columns of a batch for Parquet be run-end encoded.
 	Runs bool
+	// Sketch asks only for a guess at the proposal. The batches and counts are then of no use.
+	Sketch bool
 }
 
 // Resource is the origin of some records.

@@ -97,7 +97,7 @@ func (n *Normalizer) rootOfJSON(r *route, record jsonscan.Value) (*site, error) 
 
 // addRow writes a row and the rows nested in it. A value that is no object
 // stands for one that has it under the key wrapper.
-func (n *Normalizer) addRow(s *site, v jsonscan.Value, wrapper string, above lineage) error {
+func (n *Normalizer) addRow(s *site, v jsonscan.Value, wrapper string, above *lineage) error {
 	r, t := &n.record, s.table
 	n.beginRow(t)
 	began, lists, ids := r.mark(), len(r.lists), len(r.ids)
@@ -107,7 +107,7 @@ func (n *Normalizer) addRow(s *site, v jsonscan.Value, wrapper string, above lin
 	}
 	var below lineage
 	if err == nil {
-		below, err = n.writeRow(s, v, above)
+		err = n.writeRow(s, v, above, &below)
 	}
 	if err != nil {
 		r.lists, r.ids = r.lists[:lists], r.ids[:ids]
@@ -123,7 +123,7 @@ func (n *Normalizer) addRow(s *site, v jsonscan.Value, wrapper string, above lin
 	n.endRow(t)
 	n.chargeRow(t, len(r.cells), len(v.Raw()))
 	for _, l := range r.lists[lists:] {
-		if err := n.addList(l, below); err != nil {
+		if err := n.addList(l, &below); err != nil {
 			return err
 		}
 	}
@@ -131,7 +131,8 @@ func (n *Normalizer) addRow(s *site, v jsonscan.Value, wrapper string, above lin
 	return nil
 }
 
-func (n *Normalizer) addList(l list, above lineage) error {
+func (n *Normalizer) addList(l list, above *lineage) error {
+	above.index = 0
 	for element := range l.field.value.Members() {
 		s, wrapper := l.site, "value"
 		if element.Kind() == jsonscan.Array {
@@ -152,9 +153,12 @@ func (n *Normalizer) addList(l list, above lineage) error {
 	return nil
 }
 
-// writeRow writes the flattened cells and the links of a row.
-func (n *Normalizer) writeRow(s *site, v jsonscan.Value, above lineage) (below lineage, err error) {
+// writeRow writes the flattened cells and the links of a row, and fills in what those below take from it.
+func (n *Normalizer) writeRow(s *site, v jsonscan.Value, above, below *lineage) error {
 	t := s.table
+	if n.job.Sketch {
+		return n.sketchRow(t)
+	}
 	for _, cell := range n.record.cells {
 		if cell.column.generated {
 			continue
@@ -164,10 +168,10 @@ func (n *Normalizer) writeRow(s *site, v jsonscan.Value, above lineage) (below l
 			continue
 		}
 		if err := n.setJSON(t, cell.column, cell.field.value); err != nil {
-			return below, err
+			return err
 		}
 	}
-	below = lineage{root: above.root, deleted: above.deleted || t.deletes()}
+	below.root, below.deleted = above.root, above.deleted || t.deletes()
 	below.parent, below.stable = n.rowID(s, v, above)
 	if s.passesRoot {
 		below.root = below.parent
@@ -176,9 +180,23 @@ func (n *Normalizer) writeRow(s *site, v jsonscan.Value, above lineage) (below l
 		t.parent = s.parent
 	}
 	if err := n.link(t, above, below.parent); err != nil {
-		return below, err
+		return err
 	}
-	return below, n.checkRequired(t, t.required, below.deleted)
+	return n.checkRequired(t, t.required, below.deleted)
+}
+
+// sketchRow writes only the flattened cells that give a column its type.
+func (n *Normalizer) sketchRow(t *table) error {
+	for _, cell := range n.record.cells {
+		c := cell.column
+		if c.def != nil || c.generated || cell.field.value.Kind() == jsonscan.Null {
+			continue
+		}
+		if err := n.setJSON(t, c, cell.field.value); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // setDirect writes a value that fits its column as it is, which nearly all do.

@@ -74,6 +74,7 @@ func (p *parquetWriter) writeColumn(column slots, chunk *metadata.ColumnChunkMet
 	if err := p.startColumn(chunk); err != nil {
 		return err
 	}
+	start, pages, saved := p.out.written, int32(0), 0
 	for from, to := 0, 0; from < column.values.Len(); from = to {
 		to = pageEnd(column.values, from)
 		rows := column.row(to) - column.row(from)
@@ -87,11 +88,19 @@ func (p *parquetWriter) writeColumn(column slots, chunk *metadata.ColumnChunkMet
 		if _, err := p.pages.WriteDataPage(page); err != nil {
 			return err
 		}
+		pages++
+		saved += len(p.page) - len(data)
 	}
 	if p.statistics {
 		chunk.SetStats(statisticsOf(column))
 	}
-	return p.pages.Close(false, false)
+	// To close the page writer would do this too, but repeat the footer's entry behind each column.
+	size := p.out.written - start
+	info := metadata.ChunkMetaInfo{
+		NumValues: int64(column.row(column.values.Len())), DataPageOffset: start, IndexPageOffset: -1,
+		CompressedSize: size, UncompressedSize: size + int64(saved),
+	}
+	return chunk.Finish(info, false, false, metadata.EncodingStats{DataEncodingStats: map[parquet.Encoding]int32{parquet.Encodings.Plain: pages}})
 }
 
 // startColumn readies the page writer. Pages reach it compressed, so it needs no codec.

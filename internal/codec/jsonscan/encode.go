@@ -35,7 +35,7 @@ func AppendCompact(dst []byte, v Value) []byte {
 }
 
 func appendRespelled(dst []byte, v Value) []byte {
-	if v.node().marks&escaped == 0 {
+	if v.node.marks&escaped == 0 {
 		return append(dst, v.Raw()...)
 	}
 	var scratch []byte

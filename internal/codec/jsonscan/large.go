@@ -30,7 +30,7 @@ func (s *Scanner) finish(container int) marks {
 // Each page has its own memory, so that a member stays valid like any other.
 // It returns nil at the closing bracket.
 func (v Value) page(i int) *Scanner {
-	data, last := v.s.data, int(v.node().end)-1
+	data, last := v.s.data, int(v.node.end)-1
 	if i == last {
 		return nil
 	}

@@ -71,7 +71,7 @@ func (s *Scanner) Next() (Value, error) {
 		return Value{}, s.err
 	}
 	s.pos = end
-	return Value{s, 0}, nil
+	return Value{s, &s.nodes[0], 0}, nil
 }
 
 // Offset is where the record that Next failed on starts.

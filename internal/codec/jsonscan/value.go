@@ -24,27 +24,27 @@ const (
 // Value is a value in a Scanner's current record.
 type Value struct {
 	s *Scanner
-	i int32
+	// node is the ith of s.
+	node *node
+	i    int32
 }
 
-func (v Value) node() *node { return &v.s.nodes[v.i] }
-
 // Kind returns the value's type.
-func (v Value) Kind() Kind { return v.node().kind }
+func (v Value) Kind() Kind { return v.node.kind }
 
 // Offset is where the value starts in the input.
-func (v Value) Offset() int { return int(v.node().start) }
+func (v Value) Offset() int { return int(v.node.start) }
 
 // Raw returns the value as the input spells it.
 func (v Value) Raw() []byte {
-	n := v.node()
+	n := v.node
 	return v.s.data[n.start:n.end]
 }
 
 // Members yields the elements of an array or the members of an object.
 func (v Value) Members() iter.Seq[Value] {
 	return func(yield func(Value) bool) {
-		self := v.node()
+		self := v.node
 		s, i, end := v.s, v.i+1, self.next
 		for from := int(self.start); ; from = s.pos {
 			if self.marks&unlisted != 0 {
@@ -54,10 +54,12 @@ func (v Value) Members() iter.Seq[Value] {
 				}
 				i, end = 0, int32(len(s.nodes))
 			}
-			for nodes := s.nodes; i < end; i = nodes[i].next {
-				if !yield(Value{s, i}) {
+			for i < end {
+				member := &s.nodes[i]
+				if !yield(Value{s, member, i}) {
 					return
 				}
+				i = member.next
 			}
 			if s == v.s {
 				return
@@ -67,7 +69,7 @@ func (v Value) Members() iter.Seq[Value] {
 }
 
 // Empty reports whether an array or object has no members.
-func (v Value) Empty() bool { return v.node().next == v.i+1 && v.node().marks&unlisted == 0 }
+func (v Value) Empty() bool { return v.node.next == v.i+1 && v.node.marks&unlisted == 0 }
 
 // Get returns the last member of an object that has this key.
 func (v Value) Get(key string) (member Value, ok bool) {
@@ -84,13 +86,13 @@ func (v Value) Get(key string) (member Value, ok bool) {
 
 // RawKey returns the key of an object's member, with its escapes.
 func (v Value) RawKey() []byte {
-	n := v.node()
+	n := v.node
 	return v.s.data[n.keyStart:n.keyEnd]
 }
 
 // Key returns the key of an object's member. It allocates only for escapes.
 func (v Value) Key() []byte {
-	if v.node().keyMarks&escaped != 0 {
+	if v.node.keyMarks&escaped != 0 {
 		return appendUnescaped(nil, v.RawKey())
 	}
 	return v.RawKey()
@@ -99,7 +101,7 @@ func (v Value) Key() []byte {
 // Text returns the content of a string, with U+FFFD for half a surrogate pair.
 // It is part of the input or, if there are escapes, of *scratch.
 func (v Value) Text(scratch *[]byte) []byte {
-	n := v.node()
+	n := v.node
 	raw := v.s.data[n.start+1 : n.end-1]
 	if n.marks&escaped == 0 {
 		return raw
@@ -110,15 +112,15 @@ func (v Value) Text(scratch *[]byte) []byte {
 
 // PlainText returns the content of a string that has no escapes.
 func (v Value) PlainText() (text []byte, ok bool) {
-	n := v.node()
+	n := v.node
 	return v.s.data[n.start+1 : n.end-1], n.marks == 0
 }
 
 // Flaws reports whether a string, or any string or key inside the value, holds
 // U+0000 or half a surrogate pair.
 func (v Value) Flaws() (nul, loneSurrogate bool) {
-	m := v.node().marks
-	for _, n := range v.s.nodes[v.i+1 : v.node().next] {
+	m := v.node.marks
+	for _, n := range v.s.nodes[v.i+1 : v.node.next] {
 		m |= n.marks | n.keyMarks
 	}
 	return m&hasNUL != 0, m&hasLoneSurrogate != 0

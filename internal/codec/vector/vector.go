@@ -58,6 +58,11 @@ func (v *Vector) Size() int {
 	return cap(v.data) + 4*(cap(v.offsets)+cap(v.ends)) + 12*cap(v.nulls)
 }
 
+// Used returns about how many bytes its rows take, with what Runs will add.
+func (v *Vector) Used() int {
+	return len(v.data) + 4*(len(v.offsets)+v.rows-v.skipped) + 12*len(v.nulls)
+}
+
 // Type returns the type of the values.
 func (v *Vector) Type() arrow.DataType { return v.typ }
 
