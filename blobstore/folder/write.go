@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/bargehq/barge/blobstore"
 )
 
@@ -20,6 +22,9 @@ const tempPrefix = ".barge-tmp-"
 
 // folderTries bounds the attempts to use a folder that deletes keep removing.
 const folderTries = 100
+
+// parallelSyncs is how many files are synced at once, which then share a flush of the disk.
+const parallelSyncs = 16
 
 func (s *store) Put(ctx context.Context, key string, r io.Reader, size int64) error {
 	return s.write(ctx, key, os.Rename, func(file *os.File) error {
@@ -128,6 +133,13 @@ func (s *store) discard(temp, key string) {
 }
 
 func (s *store) Delete(ctx context.Context, keys ...string) error {
+	// One of the keys in each folder, which is pruned once.
+	emptied := map[string]string{}
+	defer func() {
+		for _, key := range emptied {
+			s.prune(key)
+		}
+	}()
 	for _, key := range keys {
 		target, err := s.path(key)
 		if err != nil {
@@ -139,7 +151,7 @@ func (s *store) Delete(ctx context.Context, keys ...string) error {
 		if err := os.Remove(target); err != nil && !absent(err) && !errors.Is(err, syscall.ENOTEMPTY) {
 			return classify(err)
 		}
-		s.prune(key)
+		emptied[path.Dir(key)] = key
 	}
 	return nil
 }
@@ -157,20 +169,25 @@ func (s *store) prune(key string) {
 // Sync waits until the writes and deletes of keys are on disk. It does nothing
 // for a store that is no folder, since a bucket answers only once they are.
 func Sync(s blobstore.Store, keys ...string) error {
+	var syncs errgroup.Group
+	syncs.SetLimit(parallelSyncs)
 	synced := map[string]bool{}
 	for _, key := range keys {
 		for ; !synced[key]; key = parent(key) {
 			name, ok := s.LocalPath(key)
 			if !ok {
-				return nil
-			}
-			if err := syncPath(name); err != nil && !absent(err) {
-				return err
+				return syncs.Wait()
 			}
 			synced[key] = true
+			syncs.Go(func() error {
+				if err := syncPath(name); !absent(err) {
+					return err
+				}
+				return nil
+			})
 		}
 	}
-	return nil
+	return syncs.Wait()
 }
 
 func parent(key string) string {
