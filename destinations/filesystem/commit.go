@@ -50,12 +50,17 @@ func (c *commit) Edit(ctx context.Context) (_ ledger.Edit, err error) {
 		return ledger.Edit{}, err
 	}
 	c.edit = ledger.Edit{Add: map[string]string{}, Swap: c.planned.Swap}
-	for _, step := range []func(context.Context) error{c.addFiles, c.deleteOldFiles, c.finishTables} {
-		if err := step(ctx); err != nil {
-			return ledger.Edit{}, err
-		}
+	plain := slices.DeleteFunc(c.tables(), func(t *schema.Table) bool { return !c.isPlain(t) })
+	var kept []string
+	err = together.Do(
+		func() error { return c.addFiles(ctx) },
+		func() error { return c.deleteOldFiles(ctx) },
+		func() (err error) { kept, err = c.keptFiles(ctx, plain); return err },
+	)
+	if err == nil {
+		err = c.finishTables(ctx, plain, kept)
 	}
-	return c.edit, nil
+	return c.edit, err
 }
 
 // Check implements ledger.Rows. Another load may have given a column another type.
@@ -239,17 +244,7 @@ func (c *commit) deleteOldFiles(ctx context.Context) error {
 
 // finishTables gives an empty file to each table that would have none, since a
 // reader takes a folder without files for a missing table.
-func (c *commit) finishTables(ctx context.Context) error {
-	tables := slices.DeleteFunc(c.tables(), func(t *schema.Table) bool { return !c.isPlain(t) })
-	keptFiles := make([]string, len(tables))
-	var looks errgroup.Group
-	looks.SetLimit(ledger.Parallelism)
-	for i, table := range tables {
-		looks.Go(func() (err error) { keptFiles[i], err = c.keptFile(ctx, table.Name); return err })
-	}
-	if err := looks.Wait(); err != nil {
-		return err
-	}
+func (c *commit) finishTables(ctx context.Context, tables []*schema.Table, keptFiles []string) error {
 	for i, table := range tables {
 		kept := keptFiles[i]
 		isOtherFormat := holdsRows(kept) && !c.format.names(kept)
@@ -269,6 +264,16 @@ func (c *commit) finishTables(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (c *commit) keptFiles(ctx context.Context, tables []*schema.Table) ([]string, error) {
+	kept := make([]string, len(tables))
+	var looks errgroup.Group
+	looks.SetLimit(ledger.Parallelism)
+	for i, table := range tables {
+		looks.Go(func() (err error) { kept[i], err = c.keptFile(ctx, table.Name); return err })
+	}
+	return kept, looks.Wait()
 }
 
 // keptFile returns the key of a file that the table keeps, or "".

@@ -48,6 +48,7 @@ type destination struct {
 
 func (d *destination) Read(ctx context.Context, pipeline, schemaName string) (destinations.Stored, error) {
 	var stored destinations.Stored
+	var listed lake.Listings
 	err := together.Do(
 		func() error {
 			if err := d.checkLayout(ctx); !errors.Is(err, fs.ErrNotExist) {
@@ -56,23 +57,25 @@ func (d *destination) Read(ctx context.Context, pipeline, schemaName string) (de
 			return nil
 		},
 		func() (err error) { stored, err = d.ledger.Read(ctx, pipeline, schemaName); return err },
+		func() (err error) { listed, err = d.lake.Listed(ctx); return err },
 	)
 	if err != nil {
 		return stored, err
 	}
-	stored.Tables, err = d.lake.Tables(ctx, stored.Schema)
+	stored.Tables, err = d.lake.Tables(ctx, listed, stored.Schema)
 	return stored, err
 }
 
 func (d *destination) Begin(ctx context.Context, load destinations.Load) error {
 	err := d.checkLayout(ctx)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = d.createLayout(ctx)
-	}
-	if err != nil {
+	begin := func() error { return d.ledger.Begin(ctx, load) }
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return together.Do(func() error { return d.createLayout(ctx) }, begin)
+	case err != nil:
 		return err
 	}
-	return d.ledger.Begin(ctx, load)
+	return begin()
 }
 
 func (d *destination) Stage(ctx context.Context, load destinations.Load, table *schema.Table, file destinations.File) error {

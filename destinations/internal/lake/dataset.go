@@ -42,13 +42,12 @@ func (d *Dataset) open(ctx context.Context, name string, format schema.TableForm
 	return catalog.Open(ctx, name)
 }
 
-// Tables returns the dataset's real tables, given a pipeline's stored schema or
-// nil. Plain files are taken for what that says. Without a table of another
+// Tables returns the dataset's real tables, given those listed and a pipeline's stored
+// schema or nil. Plain files are taken for what that says. Without a table of another
 // kind, there are none to look at.
-func (d *Dataset) Tables(ctx context.Context, storedSchema []byte) ([]*schema.Table, error) {
-	listed, err := d.listed(ctx)
-	if err != nil || len(listed) == 0 && !bytes.Contains(storedSchema, []byte(`"table_format"`)) {
-		return nil, err
+func (d *Dataset) Tables(ctx context.Context, listed Listings, storedSchema []byte) ([]*schema.Table, error) {
+	if len(listed) == 0 && !bytes.Contains(storedSchema, []byte(`"table_format"`)) {
+		return nil, nil
 	}
 	var stored schema.Schema
 	if storedSchema != nil {
@@ -133,7 +132,7 @@ func (d *Dataset) snapshot(ctx context.Context, name string, format schema.Table
 
 // Forget has their catalogs drop all tables that barge has written to.
 func (d *Dataset) Forget(ctx context.Context) error {
-	listed, err := d.listed(ctx)
+	listed, err := d.Listed(ctx)
 	if err != nil {
 		return err
 	}

@@ -49,9 +49,13 @@ func (d *Dataset) listingKeys(table string) (keys []string) {
 	return keys
 }
 
-func (d *Dataset) listed(ctx context.Context) (map[string]listing, error) {
+// Listings says by name how each Delta or Iceberg table is kept.
+type Listings map[string]listing
+
+// Listed returns the tables that loads have made.
+func (d *Dataset) Listed(ctx context.Context) (Listings, error) {
 	keys, err := blobstore.Keys(ctx, d.Bucket, d.listings())
-	tables := map[string]listing{}
+	tables := Listings{}
 	for _, l := range slices.Backward(allListings) {
 		for _, key := range keys {
 			if table, ok := strings.CutPrefix(key, d.listings()+l.folder()); ok {
@@ -89,7 +93,7 @@ func (d *Dataset) FormatOf(ctx context.Context, table string) (schema.TableForma
 var errNoCatalog = fault.Config.Errorf("it is in an Iceberg catalog, and the destination names none; set catalog as it was")
 
 // openOwn opens a table to write to. It refuses to do so behind the back of its catalog.
-func (d *Dataset) openOwn(ctx context.Context, name string, format schema.TableFormat, listed map[string]listing) (Table, error) {
+func (d *Dataset) openOwn(ctx context.Context, name string, format schema.TableFormat, listed Listings) (Table, error) {
 	if format == schema.Iceberg && listed[name].inServer && !d.HasServer {
 		return nil, errNoCatalog
 	}

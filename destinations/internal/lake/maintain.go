@@ -25,7 +25,7 @@ const minOrphanAge = 6 * time.Hour
 // replaced longer ago than retention, and removes the objects that nothing needs.
 // To loads it is one more engine that writes beside them.
 func (d *Dataset) Maintain(ctx context.Context, s *schema.Schema, retention time.Duration) ([]report.Upkeep, error) {
-	listed, err := d.listed(ctx)
+	listed, err := d.Listed(ctx)
 	if err != nil {
 		return nil, err
 	}

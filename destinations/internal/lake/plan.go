@@ -41,7 +41,7 @@ func (m *member) hasRows() bool { return m.table.Layout() != nil && !m.Emptied }
 type planner struct {
 	*workbench
 	change destinations.Change
-	listed map[string]listing
+	listed Listings
 	// families have their root first, and each table after its parent.
 	families [][]*member
 	joined   map[string][]string
@@ -68,7 +68,7 @@ func (d *Dataset) Plan(ctx context.Context, load destinations.Load, change desti
 }
 
 func (p *planner) openTables(ctx context.Context, formats map[string]schema.TableFormat) (err error) {
-	p.listed, err = p.Dataset.listed(ctx)
+	p.listed, err = p.Dataset.Listed(ctx)
 	if err != nil {
 		return err
 	}

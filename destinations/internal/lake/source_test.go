@@ -31,7 +31,7 @@ func TestAnIcebergTableStaysInTheCatalogThatItWasAddedTo(t *testing.T) {
 	}
 	without, with := &Dataset{Bucket: bucket}, &Dataset{Bucket: bucket, HasServer: true}
 	listErr := errors.Join(without.list(t.Context(), "t", schema.Iceberg), with.list(t.Context(), "t", schema.Iceberg))
-	listed, err := without.listed(t.Context())
+	listed, err := without.Listed(t.Context())
 	if err := errors.Join(listErr, err); err != nil {
 		t.Fatal(err)
 	}

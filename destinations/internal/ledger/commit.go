@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bargehq/barge/destinations"
+	"github.com/bargehq/barge/internal/work/together"
 	"github.com/bargehq/barge/schema"
 )
 
@@ -41,16 +42,20 @@ func (l *Ledger) commit(ctx context.Context, load destinations.Load, stage func(
 	if err := l.abortTries(ctx, load, load.Try); err != nil {
 		return err
 	}
-	result, err := l.settle(ctx, load)
+	var result outcome
+	err := together.Do(
+		func() (err error) { result, err = l.settle(ctx, load); return err },
+		func() error { _, _ = l.recentNumber(ctx); return nil }, // only to have it early
+	)
 	if err != nil || result != undecided {
 		return errors.Join(err, result.err())
 	}
 	own, failure := l.takeTurn(ctx, load, stage, draft)
+	if own != nil {
+		return l.carryOut(ctx, *own)
+	}
 	// A twin of this call may have won, and so have caused the failure.
 	result, err = l.settle(ctx, load)
-	if own.Number > 0 && result == committed {
-		l.writeBookmark(ctx, own.Number)
-	}
 	if err != nil || result != undecided {
 		return errors.Join(err, result.err())
 	}
@@ -60,41 +65,65 @@ func (l *Ledger) commit(ctx context.Context, load destinations.Load, stage func(
 	return failure
 }
 
+// carryOut is settle for the commit that has written the receipt, and so need not read it or the plan.
+func (l *Ledger) carryOut(ctx context.Context, own entry) error {
+	key := l.StagingKey(own.Load, own.Plan)
+	if err := l.unfinished(ctx, key, l.applyAll(ctx, own.Load, key, own.edits)); err != nil {
+		return err
+	}
+	return together.Do(
+		func() error { return l.retire(ctx, own.Load, key) },
+		func() error { l.writeBookmark(ctx, own.Number); return nil },
+	)
+}
+
 // takeTurn sees to it that the try has a receipt. It returns the entry that it
 // added, if nobody else decided the try first.
-func (l *Ledger) takeTurn(ctx context.Context, load destinations.Load, stage func(context.Context) error, draft drafter) (entry, error) {
+func (l *Ledger) takeTurn(ctx context.Context, load destinations.Load, stage func(context.Context) error, draft drafter) (*entry, error) {
 	if err := stage(ctx); err != nil {
-		return entry{}, err
+		return nil, err
 	}
 	for losses := 1; ; losses++ {
 		start := time.Now()
 		last, err := l.catchUp(ctx)
 		if err != nil {
-			return entry{}, err
+			return nil, err
 		}
 		if decided, err := l.Decided(ctx, load); err != nil || decided {
-			return entry{}, err
+			return nil, err
 		}
 		next, err := draft(ctx, last)
 		if errors.Is(err, errOvertaken) {
 			continue
 		}
 		if err != nil {
-			return entry{}, err
+			return nil, err
 		}
 		err = l.createJSON(ctx, l.entryKey(next.Number), next)
 		if err == nil {
-			return next, l.decide(ctx, load, receipt{next.Version, next.Plan})
+			return l.win(ctx, next)
 		}
 		if !errors.Is(err, fs.ErrExist) {
-			return entry{}, err
+			return nil, err
 		}
 		// Rivals that all came back at once would again all plan for one entry.
 		pause := min(time.Since(start)*time.Duration(2*losses), maxPause)
 		select {
 		case <-time.After(rand.N(pause + 1)):
 		case <-ctx.Done():
-			return entry{}, ctx.Err()
+			return nil, ctx.Err()
 		}
 	}
+}
+
+// win competes for the receipt of an entry, and returns that entry unless it has lost.
+func (l *Ledger) win(ctx context.Context, e entry) (*entry, error) {
+	err := l.createJSON(ctx, l.receiptKey(e.Load), receipt{e.Version, e.Plan})
+	switch {
+	case err == nil:
+		return &e, nil
+	case errors.Is(err, fs.ErrExist):
+		return nil, nil
+	}
+	return nil, err
 }

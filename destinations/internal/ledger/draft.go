@@ -59,14 +59,15 @@ func (p *planner) draft(ctx context.Context, last entry) (entry, error) {
 	}
 	maps.Copy(p.next.Schemas, last.Schemas)
 	p.newRows = map[string]any{}
-	steps, err := p.plan(ctx)
+	edits, err := p.plan(ctx)
 	if err != nil {
 		return entry{}, err
 	}
 	if p.tables.Swap != nil {
 		p.next.Version = swapVersion
 	}
-	return p.next, p.stagePlan(ctx, load, p.next.Plan, steps, p.newRows)
+	p.next.edits = edits
+	return p.next, p.stagePlan(ctx, load, p.next.Plan, edits, p.newRows)
 }
 
 // advance keeps the edit of the tables unless an entry since has touched one. To

@@ -25,6 +25,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/bargehq/barge/blobstore"
 	"github.com/bargehq/barge/destinations"
@@ -41,6 +42,8 @@ type Ledger struct {
 	root  string
 	// Tables is needed for a dataset that has Delta or Iceberg tables.
 	Tables Tables
+	// seen is the number of the last entry that it has read, if it has looked. It stands in for the bookmark.
+	seen atomic.Pointer[int64]
 }
 
 // Tables keeps the tables that have a log of their own.
@@ -72,14 +75,19 @@ func (l *Ledger) Begin(ctx context.Context, load destinations.Load) error {
 	if last.Number == 0 { // the first entry must follow all that any pipeline committed without a log
 		markers = l.root + Folder + "/"
 	}
-	open, err := l.openLoads(ctx, markers)
+	var open []destinations.Load
+	err = together.Do(
+		func() (err error) { open, err = l.openLoads(ctx, markers); return err },
+		func() error { _, err := l.settle(ctx, load); return err },
+	)
 	if err != nil {
 		return err
 	}
 	for _, other := range open {
-		if other.Pipeline == load.Pipeline && other.Lane == load.Lane && earlier(other, load) {
+		switch isOfLane := other.Pipeline == load.Pipeline && other.Lane == load.Lane; {
+		case isOfLane && earlier(other, load):
 			_, err = l.Abort(ctx, other)
-		} else {
+		case l.markerKey(other) != l.markerKey(load):
 			_, err = l.settle(ctx, other)
 		}
 		if err != nil {

@@ -30,6 +30,9 @@ type entry struct {
 	// Schemas holds, by name, the stamp of a version that was the newest at some
 	// time before this entry. The search for the newest starts there.
 	Schemas map[string]string `json:"schemas,omitempty"`
+
+	// edits is the plan itself, which only the commit that has drafted it knows.
+	edits plan
 }
 
 // No pipeline's Home holds objects of these names, so a pipeline may be called "log".
@@ -42,14 +45,34 @@ func (l *Ledger) bookmarkKey() string { return l.root + Folder + "/log/bookmark"
 
 // last returns the log's last entry, whose Number is 0 if there is none.
 func (l *Ledger) last(ctx context.Context) (entry, error) {
-	known, err := l.readBookmark(ctx)
+	known, err := l.recentNumber(ctx)
 	if err != nil {
 		return entry{}, err
 	}
+	last, err := l.lastFrom(ctx, known)
+	if err == nil {
+		l.seen.Store(new(last.Number))
+	}
+	return last, err
+}
+
+// recentNumber guesses the number of the last entry.
+func (l *Ledger) recentNumber(ctx context.Context) (int64, error) {
+	if seen := l.seen.Load(); seen != nil {
+		return *seen, nil
+	}
+	number, err := l.readBookmark(ctx)
+	if err == nil {
+		l.seen.Store(&number)
+	}
+	return number, err
+}
+
+func (l *Ledger) lastFrom(ctx context.Context, known int64) (entry, error) {
 	var marked entry
 	var markedErr error
 	var isFollowed bool
-	err = together.Do(
+	err := together.Do(
 		func() error { marked, markedErr = l.readEntry(ctx, known); return nil },
 		func() (err error) { isFollowed, err = l.exists(ctx, l.entryKey(known+1)); return err },
 	)

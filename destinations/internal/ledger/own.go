@@ -20,6 +20,7 @@ func (l *Ledger) CommitOwn(ctx context.Context, load destinations.Load, plan fun
 		next := entry{Version: swapVersion, Number: last.Number + 1, Load: load, Plan: "plan-" + rand.Text()}
 		edits, err := plan(ctx, next.Plan)
 		if err == nil {
+			next.edits = edits
 			return next, l.stagePlan(ctx, load, next.Plan, edits, nil)
 		}
 		// It may have seen half of that load. Tasks are worth doing in any case.

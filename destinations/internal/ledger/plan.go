@@ -59,12 +59,26 @@ func (l *Ledger) stagePlan(ctx context.Context, load destinations.Load, name str
 func (l *Ledger) rollForward(ctx context.Context, load destinations.Load, key string) error {
 	var p plan
 	err := l.readJSON(ctx, key, &p)
-	for i := 0; err == nil && i < len(p); i++ {
-		err = l.swap(ctx, load, p[i], key)
-		if err == nil {
-			err = l.apply(ctx, p[i], path.Dir(key)+"/")
+	if err == nil {
+		err = l.applyAll(ctx, load, key, p)
+	}
+	return l.unfinished(ctx, key, err)
+}
+
+func (l *Ledger) applyAll(ctx context.Context, load destinations.Load, key string, p plan) error {
+	for _, edit := range p {
+		if err := l.swap(ctx, load, edit, key); err != nil {
+			return err
+		}
+		if err := l.apply(ctx, edit, path.Dir(key)+"/"); err != nil {
+			return err
 		}
 	}
+	return nil
+}
+
+// unfinished explains a failure to carry out the plan at key, unless another has done that.
+func (l *Ledger) unfinished(ctx context.Context, key string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -125,5 +139,10 @@ func (l *Ledger) copy(ctx context.Context, streams *semaphore.Weighted, key, fro
 		return err
 	}
 	defer streams.Release(1)
-	return blobstore.Copy(ctx, l.store, key, l.store, from)
+	return blobstore.Copy(ctx, uncopying{l.store}, key, l.store, from)
+}
+
+// uncopying hides that a store is a Copier, which has just refused.
+type uncopying struct {
+	blobstore.Store
 }

@@ -96,14 +96,19 @@ func (l *Ledger) finish(ctx context.Context, load destinations.Load) (outcome, e
 	if err := l.rollForward(ctx, load, key); err != nil {
 		return undecided, err
 	}
+	return committed, l.retire(ctx, load, key)
+}
+
+// retire removes a plan that has been carried out, and then the rest of its try's staging.
+func (l *Ledger) retire(ctx context.Context, load destinations.Load, planKey string) error {
 	// The plan goes first: while it exists, so must all that it copies.
-	if err := l.store.Delete(ctx, key); err != nil {
-		return undecided, err
+	if err := l.store.Delete(ctx, planKey); err != nil {
+		return err
 	}
-	if err := folder.Sync(l.store, key); err != nil {
-		return undecided, err
+	if err := folder.Sync(l.store, planKey); err != nil {
+		return err
 	}
-	return committed, l.clear(ctx, load)
+	return l.clear(ctx, load)
 }
 
 func (l *Ledger) discard(ctx context.Context, load destinations.Load) error {
