@@ -82,6 +82,8 @@ type Job struct {
 	// Survey says that a Discover is to give only Resources, and none if the
 	// source may declare others as it is read.
 	Survey bool `json:"survey,omitempty"`
+	// Sketch says that a Normalize may leave out all but a guess at its proposal.
+	Sketch bool `json:"sketch,omitempty"`
 	// Divides says that a Commit may answer with Tasks.
 	Divides bool `json:"divides,omitempty"`
 	// Suspect says that workers have died during this work, so the job is to run alone.
@@ -254,6 +256,8 @@ type Normalized struct {
 	Files    []File `json:"files,omitempty"`
 	// Schema is that of the job, if the files may have to be made again byte for byte.
 	Schema string `json:"schema,omitempty"`
+	// Sketch says that there is only a guess at the Proposal, so the chunk must be normalized again.
+	Sketch bool `json:"sketch,omitempty"`
 }
 
 // File is what the scheduler knows of a normalized file.

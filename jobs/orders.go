@@ -1,9 +1,7 @@
 package jobs
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
 	"time"
@@ -95,8 +93,12 @@ type Terms struct {
 	Decompose   bool          `json:"decompose,omitempty"`
 	// Maintain says that the run has that one job, and loads nothing.
 	Maintain bool `json:"maintain,omitempty"`
-	// MaxWindow is how many chunks a long run may come to normalize ahead of its merge.
-	MaxWindow int `json:"max_window,omitempty"`
+	// FirstWindow is how many chunks may be normalized ahead of the merge, if more
+	// than usual, and MaxWindow how many a long run may come to.
+	FirstWindow int `json:"first_window,omitempty"`
+	MaxWindow   int `json:"max_window,omitempty"`
+	// Forecasts says that chunks may be normalized against a guess at the schema. Older logs replay without.
+	Forecasts bool `json:"forecasts,omitempty"`
 
 	// Batch is set for a micro-batch of a pipeline that is followed.
 	Batch *Batch `json:"batch,omitempty"`
@@ -175,26 +177,4 @@ func (id ID) Name() string {
 	default:
 		return string(id.Stage)
 	}
-}
-
-var errNewer = errors.New("written by a newer barge; upgrade this one")
-
-// ownVersion is how this barge's messages start.
-var ownVersion = fmt.Appendf(nil, `{"v":%d,`, Version)
-
-// decode reads a message, unless it is of a newer version.
-func decode(data []byte, into any) error {
-	if bytes.HasPrefix(data, ownVersion) { // which spares reading it twice
-		return json.Unmarshal(data, into)
-	}
-	var head struct {
-		Version int `json:"v"`
-	}
-	if err := json.Unmarshal(data, &head); err != nil {
-		return err
-	}
-	if head.Version > Version {
-		return fmt.Errorf("a message of version %d was %w", head.Version, errNewer)
-	}
-	return json.Unmarshal(data, into)
 }

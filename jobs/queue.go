@@ -32,13 +32,19 @@ func (s *Streams) Send(pool string, job Job) error { return s.SendBundle(pool, j
 
 // SendBundle is Send for a job and others of its run, which share its slot and its
 // writes to the log. The claim does not keep a second worker from those others.
+// A bundle that is too large for one message goes as several.
 func (s *Streams) SendBundle(pool string, job Job, then []Job) error {
 	job.Version = Version
 	data, err := json.Marshal(bundle{job, then})
 	if err != nil {
 		return err
 	}
-	return s.js.Conn().Publish(jobSubject(token(pool), job.Run), data)
+	err = s.js.Conn().Publish(jobSubject(token(pool), job.Run), data)
+	if errors.Is(err, nats.ErrMaxPayload) && len(then) > 0 {
+		half := len(then) / 2
+		return errors.Join(s.SendBundle(pool, job, then[:half]), s.SendBundle(pool, then[half], then[half+1:]))
+	}
+	return err
 }
 
 // ClearQueue removes every queued job, for a coordinator that will send its own.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/bargehq/barge/destinations"
 	"github.com/bargehq/barge/extract"
+	"github.com/bargehq/barge/internal/record/proposal"
 	"github.com/bargehq/barge/schema"
 )
 
@@ -24,8 +25,10 @@ type dataset struct {
 	schema *schema.Schema
 	job    Job
 	hints  schema.Hints
-	// stale, if set, has chunks normalized against an older schema first.
+	// stale, if set, has chunks normalized against an older schema first, or against a forecast from one.
 	stale *rand.Rand
+	// foreseen counts the chunks that had such a forecast, and stood.
+	foreseen int
 	// budget, if set, replaces the default, and oneChunk puts all pieces of a load in one.
 	budget   int
 	oneChunk bool
@@ -82,13 +85,25 @@ func (d *dataset) load(pieces ...extract.Piece) *dataset {
 	if d.oneChunk {
 		size = len(pieces)
 	}
-	for i, chunk := range slices.Collect(slices.Chunk(pieces, size)) {
-		base := history[len(history)-1]
+	chunks := slices.Collect(slices.Chunk(pieces, size))
+	for i, chunk := range chunks {
+		base, isForecast := history[len(history)-1], false
 		if d.stale != nil {
-			base = history[d.stale.IntN(len(history))]
+			merged := d.stale.IntN(len(history))
+			base = history[merged]
+			if d.stale.IntN(2) == 0 {
+				base, isForecast = d.forecast(base, chunks[merged:i])
+			}
 		}
 		result, rows := d.normalize(i, base, chunk)
-		if holds, _ := Merge(d.schema, result.Proposal, true); !holds {
+		holds := !isForecast || proposal.CameTrue(base, d.schema)
+		if holds {
+			holds, _ = Merge(d.schema, result.Proposal, true)
+		}
+		if holds && isForecast {
+			d.foreseen++
+		}
+		if !holds {
 			result, rows = d.normalize(i, d.schema, chunk)
 			if holds, _ = Merge(d.schema, result.Proposal, true); !holds {
 				d.t.Fatalf("chunk %d does not hold against the schema that it was normalized with", i)
@@ -114,6 +129,19 @@ func (d *dataset) load(pieces ...extract.Piece) *dataset {
 		d.schema.Table(table).SeenData = true
 	}
 	return d
+}
+
+// forecast adds to a schema what sketches of the next chunks suggest.
+func (d *dataset) forecast(base *schema.Schema, next [][]extract.Piece) (_ *schema.Schema, hasMore bool) {
+	guess := *base
+	d.job.Sketch = true
+	for _, chunk := range next {
+		if sketch, _ := d.normalize(0, base, chunk); sketch.Proposal != nil {
+			hasMore = proposal.Foresee(&guess, sketch.Proposal, true) || hasMore
+		}
+	}
+	d.job.Sketch = false
+	return &guess, hasMore
 }
 
 func (d *dataset) normalize(chunk int, base *schema.Schema, pieces []extract.Piece) (Result, map[string][]map[string]string) {

@@ -91,7 +91,8 @@ func firstDifference(chunked, whole string) string {
 }
 
 func TestChunkSizeAndTimingNeverChangeTheResult(t *testing.T) {
-	for seed := range uint64(400) {
+	foreseen := 0
+	for seed := range uint64(800) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		hints := messyHints[r.IntN(len(messyHints))]
 		whole, chunked := newDataset(t, "", ""), newDataset(t, "", "")
@@ -110,5 +111,9 @@ func TestChunkSizeAndTimingNeverChangeTheResult(t *testing.T) {
 				t.Fatalf("seed %d, run %d, hints %s: %s", seed, run, hints, firstDifference(got, want))
 			}
 		}
+		foreseen += chunked.foreseen
+	}
+	if foreseen < 100 {
+		t.Errorf("only %d chunks stood on a forecast, which shows little", foreseen)
 	}
 }

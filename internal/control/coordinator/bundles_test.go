@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/bargehq/barge/internal/control/bus"
 	"github.com/bargehq/barge/internal/pipeline"
 	"github.com/bargehq/barge/internal/report"
 	"github.com/bargehq/barge/internal/work/worker"
@@ -110,6 +112,43 @@ func TestBundleWhoseResultsPassMaxPayloadIsReportedInParts(t *testing.T) {
 	if got := f.script.count(jobs.Normalize); got != bundledChunks {
 		t.Errorf("%d chunks took %d jobs", bundledChunks, got)
 	}
+}
+
+func TestBundlesAndHeartbeatsPassASmallMaxPayloadInParts(t *testing.T) {
+	const slots, count = 16, 500
+	t.Parallel()
+	f := emptyFleet(t, &server.Options{MaxPayload: 8 << 10})
+	f.startCoordinator().stop()
+	f.script.before(func(ctx context.Context, _ jobs.Job) *jobs.Failure {
+		<-ctx.Done()
+		return &jobs.Failure{Message: "canceled"}
+	})
+	f.startWorker(worker.Config{Slots: slots})
+
+	conn := f.dial("operator")
+	var mu sync.Mutex
+	named, busy := map[jobs.ID]bool{}, 0
+	f.check(bus.Heartbeats.Listen(f.ctx, conn, func(beat jobs.Heartbeat) {
+		mu.Lock()
+		defer mu.Unlock()
+		for _, id := range beat.Jobs {
+			named[id] = true
+		}
+		busy = max(busy, beat.Busy())
+	}))
+	all := make([]jobs.Job, count)
+	for i := range all {
+		all[i].ID = jobs.ID{Run: "run", Stage: jobs.Normalize, Chunk: i, Attempt: 1}
+	}
+	f.check(jobs.On(must(jetstream.New(conn))).SendBundle(jobs.DefaultPool, all[0], all[1:]))
+	f.until("heartbeats have named every job", func() bool {
+		mu.Lock()
+		defer mu.Unlock()
+		if busy > slots {
+			t.Fatalf("%d of %d slots count as busy", busy, slots)
+		}
+		return len(named) == count
+	})
 }
 
 // waitingStager is a destination whose load jobs mostly wait. It notes how many did at once.

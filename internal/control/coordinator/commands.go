@@ -59,6 +59,7 @@ func (t *term) openRun(id string, request pipeline.Request, c cause) error {
 	terms := t.termsOf(id, request)
 	terms.Trigger, terms.TriggerID = c.kind, c.id
 	t.locked(func() {
+		terms.FirstWindow = run.WindowFor(t.scheduler.Slots())
 		switch {
 		case request.Options.Batch:
 			terms.Batch = t.nextBatch(request.Pipeline, c.revision, time.Now())
@@ -109,7 +110,7 @@ func (t *term) termsOf(id string, request pipeline.Request) jobs.Terms {
 		Pipeline: p.Name, Lane: p.Name, Dataset: p.Dataset,
 		Destination: digest(p.Destination.Type, string(p.Destination.Config)), MaxParallel: p.Destination.MaxParallelLoadJobs,
 		Attempts: t.Attempts, MaxRejected: p.MaxRejectedRows, Timeout: p.Timeout, Hooks: len(p.AfterLoad), Trial: options.Trial,
-		DropOnly: options.DropOnly, MaxWindow: run.MaxWindow,
+		DropOnly: options.DropOnly, MaxWindow: run.MaxWindow, Forecasts: true,
 		// Dropping the source once for each resource would drop the resources before it.
 		Decompose: p.Decompose && !options.Trial && !options.DropOnly && options.Refresh != "drop_sources",
 	}

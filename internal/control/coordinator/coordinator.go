@@ -53,7 +53,7 @@ func Defaults() Config {
 		Replicas: 1, Lease: 6 * time.Second, Attempts: 8, Retention: 7 * 24 * time.Hour,
 		Scheduler: scheduler.Config{
 			Backoff: 500 * time.Millisecond, MaxBackoff: 30 * time.Second,
-			LostAfter: 10 * time.Second, PoolWait: time.Minute, Pace: 2 * time.Millisecond,
+			LostAfter: 10 * time.Second, PoolWait: time.Minute, Pace: 4 * time.Millisecond,
 		},
 	}
 }

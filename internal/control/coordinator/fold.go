@@ -30,7 +30,9 @@ type tracked struct {
 	// reads folds the entries that need an object, writes stores objects for
 	// jobs, and reports writes history.
 	reads, writes, reports tasks
-	objects                map[string]*object
+	// upcoming has the objects of the entries among the reads, in order.
+	upcoming []earlyRead
+	objects  map[string]*object
 	// unsent holds the jobs that wait among the writes.
 	unsent map[jobs.ID]bool
 
@@ -62,13 +64,16 @@ func (t *term) fold(entry jobs.Entry) error {
 		}
 		in := run.Input{Entry: entry}
 		if slow := t.behind(r); slow != nil {
-			t.later(slow, &slow.reads, func() { t.readAndApply(r, &slow.reads, in) })
+			t.later(slow, &slow.reads, func() { t.readAndApply(r, &slow.reads, in, nil) })
 			return nil
 		}
-		if key, _ := objectOf(r, &in); key == "" && r.reads.idle() {
+		var early earlyRead
+		if key, _ := objectOf(r, &in); key != "" {
+			early = t.readEarly(r, key)
+		} else if r.reads.idle() {
 			return t.apply(r, in, now)
 		}
-		t.later(r, &r.reads, func() { t.readAndApply(r, &r.reads, in) })
+		t.later(r, &r.reads, func() { t.readAndApply(r, &r.reads, in, early) })
 		if !t.live {
 			applied = make(chan struct{})
 			t.later(r, &r.reads, func() { close(applied) })

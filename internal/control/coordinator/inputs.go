@@ -34,13 +34,16 @@ func objectOf(r *tracked, in *run.Input) (key string, into any) {
 
 // readAndApply folds an entry once its object is read, however long that takes:
 // to guess at it would make this coordinator's run differ from the next one's.
-// If the object is unusable, the event becomes a failure of its attempt.
-func (t *term) readAndApply(r *tracked, reads *tasks, in run.Input) {
+// If the object is unusable, the event becomes a failure of its attempt. early may be nil.
+func (t *term) readAndApply(r *tracked, reads *tasks, in run.Input, early earlyRead) {
+	if early != nil {
+		defer t.locked(func() { t.passEarlyRead(r) })
+	}
 	var key string
 	var into any
 	t.locked(func() { key, into = objectOf(r, &in) })
 	if key != "" {
-		err := t.persist(reads, t.reader(key, into), func(int, error) bool { return true })
+		err := t.persist(reads, t.reader(key, into, early), func(int, error) bool { return true })
 		if errors.Is(err, errUnusable) {
 			in.Event = &jobs.Event{Job: in.Event.Job, Failure: &jobs.Failure{Message: err.Error()}}
 		}

@@ -43,10 +43,16 @@ func (t *term) persist(q *tasks, use func(context.Context) error, again func(att
 	}
 }
 
-// reader returns a function that decodes an object.
-func (t *term) reader(key string, into any) func(context.Context) error {
-	return func(ctx context.Context) error {
-		data, err := blobstore.ReadAll(ctx, t.Store, key)
+// reader returns a function that decodes an object. Its first call takes the outcome of early, unless that is nil.
+func (t *term) reader(key string, into any, early earlyRead) func(context.Context) error {
+	return func(ctx context.Context) (err error) {
+		var data []byte
+		if early != nil {
+			data, err = early()
+			early = nil
+		} else {
+			data, err = blobstore.ReadAll(ctx, t.Store, key)
+		}
 		if err == nil {
 			err = decode(data, into)
 		} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrInvalid) {

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/bargehq/barge/internal/fault"
 	"github.com/bargehq/barge/internal/pipeline"
 	"github.com/bargehq/barge/internal/work/objects"
+	"github.com/bargehq/barge/internal/work/together"
 	"github.com/bargehq/barge/jobs"
 )
 
@@ -73,7 +75,7 @@ func (r *tracked) unstored(needed []run.Object) (missing []*object, err error) {
 			}
 			r.objects[o.key] = o
 		}
-		if !o.stored {
+		if !o.stored && !slices.Contains(missing, o) {
 			missing = append(missing, o)
 		}
 	}
@@ -118,27 +120,38 @@ func (t *term) awaits(r *tracked, job jobs.ID) bool {
 	return r.Awaited(job) != nil
 }
 
+// storeAll stores a request before the rest, which may be made of it.
 func (t *term) storeAll(r *tracked, job jobs.ID, missing []*object) error {
+	var rest []func() error
 	for _, o := range missing {
-		var needed bool
-		t.locked(func() { needed = !o.stored && r.Awaited(job) != nil })
-		if !needed {
-			continue
-		}
-		write := func(ctx context.Context) error { return t.store(ctx, o) }
-		again := func(attempt int, err error) bool {
-			return t.awaits(r, job) && (attempt < storeAttempts || t.waitsForStore(o, err))
-		}
-		if err := t.persist(&r.writes, write, again); err != nil {
+		if !o.isRequest {
+			rest = append(rest, func() error { return t.storeFor(r, job, o) })
+		} else if err := t.storeFor(r, job, o); err != nil {
 			return err
 		}
-		if t.embedded() && strings.HasPrefix(o.key, run.ManifestPrefix(r.ID)) {
-			// After a power cut it tells readers of history that the run may have committed.
-			// The load itself does not depend on that, and goes on where a disk cannot sync.
-			_ = folder.Sync(t.Store, o.key)
-		}
-		t.locked(func() { o.stored, o.data = true, nil })
 	}
+	return together.Do(rest...)
+}
+
+func (t *term) storeFor(r *tracked, job jobs.ID, o *object) error {
+	var needed bool
+	t.locked(func() { needed = !o.stored && r.Awaited(job) != nil })
+	if !needed {
+		return nil
+	}
+	write := func(ctx context.Context) error { return t.store(ctx, o) }
+	again := func(attempt int, err error) bool {
+		return t.awaits(r, job) && (attempt < storeAttempts || t.waitsForStore(o, err))
+	}
+	if err := t.persist(&r.writes, write, again); err != nil {
+		return err
+	}
+	if t.embedded() && strings.HasPrefix(o.key, run.ManifestPrefix(r.ID)) {
+		// After a power cut it tells readers of history that the run may have committed.
+		// The load itself does not depend on that, and goes on where a disk cannot sync.
+		_ = folder.Sync(t.Store, o.key)
+	}
+	t.locked(func() { o.stored, o.data = true, nil })
 	return nil
 }
 
@@ -160,7 +173,7 @@ func (t *term) store(ctx context.Context, o *object) error {
 		return t.write(ctx, o.key, o.data)
 	}
 	var request pipeline.Request
-	if err := t.reader(o.variant.Of, &request)(ctx); err != nil {
+	if err := t.reader(o.variant.Of, &request, nil)(ctx); err != nil {
 		return err
 	}
 	request.Options.Trial = o.variant.Trial

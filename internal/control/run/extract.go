@@ -37,6 +37,22 @@ type partition struct {
 // final reports whether what the partition has announced so far will stand.
 func (p *partition) final() bool { return p.done || p.resumable || p.once }
 
+// finalChunk returns the chunk at a position, which it moves past the ends of
+// partitions. It returns nil if no chunk that will stand is there yet.
+func (s *source) finalChunk(at *position) *chunk {
+	for at.partition < len(s.partitions) {
+		p := s.partitions[at.partition]
+		if p.final() && at.chunk < len(p.chunks) {
+			return p.chunks[at.chunk]
+		}
+		if !p.done {
+			break
+		}
+		*at = position{partition: at.partition + 1}
+	}
+	return nil
+}
+
 func (s *source) add(rows []jobs.Partitions) {
 	for _, row := range rows {
 		for i := range row.Count {

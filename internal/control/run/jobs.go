@@ -72,12 +72,7 @@ func (r *Run) Job(a *Attempt) (jobs.Job, []Object) {
 		b.job.Input, b.job.Ref, b.job.Resume = p.key, p.ref, p.checkpoint
 		b.job.Admitted, b.job.Schema = a.Limit.Jobs > 0, l.plan.Schema
 	case jobs.Normalize:
-		c := l.chunk(a.ID)
-		b.job.Input, b.job.Ref = c.input.Key, c.input.Ref
-		b.job.Schema = c.formerSchema
-		if b.job.Schema == "" {
-			b.schemaAt(l.merge.shared)
-		}
+		b.normalize(l.chunk(a.ID))
 	case jobs.Load:
 		b.job.Input = l.chunk(a.ID).result.Result
 		b.schema()
@@ -120,6 +115,18 @@ func (b *jobBuilder) request() {
 		b.job.Request = b.object(variant, "%s-%d.json", name, slices.Index(b.run.resources, b.resource))
 	default:
 		b.job.Request = key
+	}
+}
+
+func (b *jobBuilder) normalize(c *chunk) {
+	b.job.Input, b.job.Ref, b.job.Sketch = c.input.Key, c.input.Ref, b.merge.sketches(c)
+	switch {
+	case c.formerSchema != "":
+		b.job.Schema = c.formerSchema
+	case c.foreseen != nil:
+		b.job.Schema = b.object(c.foreseen.schema, "foreseen-%d-%d.json", b.planTry, c.foreseen.changes)
+	default:
+		b.schemaAt(b.merge.shared)
 	}
 }
 

@@ -169,6 +169,7 @@ func (l *load) proceed() {
 	if l.failure != nil {
 		return
 	}
+	l.forecastAhead()
 	l.admit()
 	merged := l.merge.head.partition == len(l.source.partitions)
 	l.stage(merged)

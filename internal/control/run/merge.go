@@ -13,13 +13,18 @@ import (
 	"github.com/bargehq/barge/schema"
 )
 
-// Window is how many chunks may be normalized ahead of the merge at first. A long run
-// comes to MaxWindow, which keeps 500 slots busy. The partition being merged may
-// have as many again, so that later ones cannot crowd it out.
+// Window is how many chunks may be normalized ahead of the merge at first. A large fleet
+// or a long run comes to MaxWindow, which keeps 500 slots busy. The partition being
+// merged may have as many again, so that later ones cannot crowd it out.
 const (
 	Window    = 512
 	MaxWindow = 16 * Window
+	// chunksPerSlot allows for a bundle that runs, one that waits, and results that came early.
+	chunksPerSlot = 16
 )
+
+// WindowFor returns the first window of a run on so many slots.
+func WindowFor(slots int) int { return min(max(Window, chunksPerSlot*slots), MaxWindow) }
 
 // position is a chunk's place in source order.
 type position struct{ partition, chunk int }
@@ -29,6 +34,8 @@ type chunk struct {
 	input    jobs.Chunk
 	result   *jobs.Normalized
 	proposal *proposal.Proposal
+	// foreseen is the forecast that it is normalized against, until that has come true.
+	foreseen *snapshot
 	// redoneEarly and redoneAtHead bound how often it is normalized.
 	redoneEarly, redoneAtHead bool
 	discarded                 bool
@@ -41,9 +48,11 @@ type chunk struct {
 	formerSchema string
 }
 
-func sourceOrder(a, b *chunk) int {
+func sourceOrder(a, b position) int {
 	return cmp.Or(cmp.Compare(a.partition, b.partition), cmp.Compare(a.chunk, b.chunk))
 }
+
+func chunkOrder(a, b *chunk) int { return sourceOrder(a.position, b.position) }
 
 func (c *chunk) work() jobs.ID {
 	return jobs.ID{Stage: jobs.Normalize, Partition: c.partition, Chunk: c.chunk}
@@ -67,9 +76,15 @@ type merge struct {
 	ahead    map[*chunk]bool
 	rejected int64
 	counts   chunkCounts
+
+	// forecast is nil unless it is ahead of the head, and forecasts counts its schemas.
+	forecast  *forecast
+	forecasts int
+	// isChained says that the last chunk foreseen had both a conflict and new columns, as the next may well have.
+	isChained bool
 }
 
-// snapshot is the merged schema after a number of changes.
+// snapshot is the merged schema, or a forecast of it, after a number of changes.
 type snapshot struct {
 	schema  *schema.Schema
 	changes int
@@ -111,7 +126,7 @@ func (t *chunkCounts) count(result *jobs.Normalized, sign int) {
 // restartMerge merges from the first chunk again, at the start of a try. It
 // keeps the results that hold, but for those with a fault, which may be cured.
 func (l *load) restartMerge(start *schema.Schema, holds bool) {
-	l.merge = merge{schema: start, waiting: NewHeap(sourceOrder), ahead: map[*chunk]bool{}}
+	l.merge = merge{schema: start, waiting: NewHeap(chunkOrder), ahead: map[*chunk]bool{}}
 	for _, p := range l.source.partitions {
 		for _, c := range p.chunks {
 			c.redoneEarly, c.redoneAtHead = false, false
@@ -124,6 +139,9 @@ func (l *load) restartMerge(start *schema.Schema, holds bool) {
 			}
 			if !holds || hasFault || c.damaged {
 				c.result, c.proposal, c.damaged = nil, nil, false
+			}
+			if c.result == nil && c.formerSchema == "" {
+				c.foreseen = nil
 			}
 			l.enqueue(c)
 		}
@@ -161,7 +179,7 @@ func (l *load) forgetResult(c *chunk) {
 // admit offers the earliest chunks that fit the window.
 func (l *load) admit() {
 	m := &l.merge
-	window := max(Window, min(2*m.merged, l.run.Terms.MaxWindow))
+	window := max(Window, l.run.Terms.FirstWindow, min(2*m.merged, l.run.Terms.MaxWindow))
 	for m.waiting.Len() > 0 {
 		c := m.waiting.Least()
 		nearHead := c.partition == m.head.partition && c.chunk < m.head.chunk+window
@@ -197,27 +215,24 @@ func (l *load) normalized(a *Attempt, result jobs.Normalized, proposed *proposal
 
 // mergeAhead moves the head as far as there are final chunks with results.
 func (l *load) mergeAhead() {
-	head := &l.merge.head
-	for head.partition < len(l.source.partitions) {
-		p := l.source.partitions[head.partition]
-		if p.done && head.chunk == len(p.chunks) {
-			*head = position{partition: head.partition + 1}
-			continue
-		}
-		if !p.final() || head.chunk >= len(p.chunks) {
+	for {
+		c := l.source.finalChunk(&l.merge.head)
+		if c == nil || !l.mergeHead(c) {
 			return
 		}
-		accepted := l.mergeHead(p.chunks[head.chunk])
-		if !accepted {
-			return
-		}
-		head.chunk++
+		l.merge.head.chunk++
 	}
 }
 
 // mergeHead reports whether the chunk is accepted.
 func (l *load) mergeHead(c *chunk) bool {
 	if c.result == nil {
+		return false
+	}
+	isMisled := c.foreseen != nil && !proposal.CameTrue(c.foreseen.schema, l.merge.schema)
+	c.foreseen = nil
+	if isMisled || c.result.Sketch {
+		l.redoHead(c)
 		return false
 	}
 	if c.proposal != nil {
@@ -247,10 +262,7 @@ func (l *load) mergeProposal(c *chunk) bool {
 		l.failAt(c, "", "a chunk does not fit the very schema that it was normalized against; this is a bug in barge")
 		return false
 	case !holds:
-		c.redoneAtHead = true
-		l.merge.share()
-		l.normalize(c)
-		l.redoDoomed()
+		l.redoHead(c)
 		return false
 	case c.proposal.Fault != nil:
 		l.failAt(c, c.proposal.Fault.Class, c.proposal.Fault.Message)
@@ -264,10 +276,23 @@ func (l *load) mergeProposal(c *chunk) bool {
 	return true
 }
 
-// redoDoomed normalizes again the chunks that already conflict with the merged
-// schema. They then run side by side, and not each when it becomes the head.
+// redoHead has the head normalized against the very schema that it meets.
+func (l *load) redoHead(c *chunk) {
+	c.redoneAtHead = true
+	l.merge.share()
+	if l.run.Terms.Forecasts {
+		l.startForecast(c)
+	}
+	l.normalize(c)
+	if !l.run.Terms.Forecasts {
+		l.redoDoomed()
+	}
+}
+
+// redoDoomed is for the logs of runs without forecasts. It normalizes again
+// the chunks that already conflict with the merged schema.
 func (l *load) redoDoomed() {
-	for _, c := range slices.SortedFunc(maps.Keys(l.merge.ahead), sourceOrder) {
+	for _, c := range slices.SortedFunc(maps.Keys(l.merge.ahead), chunkOrder) {
 		if c.proposal == nil || c.redoneEarly {
 			continue
 		}

@@ -158,6 +158,16 @@ func TestWindowGrowsWithTheMergeUpToTheRunsTerms(t *testing.T) {
 	}
 }
 
+func TestALargeFleetStartsWithALargerWindow(t *testing.T) {
+	for slots, want := range map[int]int{0: run.Window, 2: run.Window, 50: 800} {
+		p := begin(t, jobs.Terms{FirstWindow: run.WindowFor(slots)}, direct(), resumable(1))
+		p.extract(0, 3*run.Window, true)
+		if got := len(p.Outstanding()); got != want {
+			t.Errorf("on %d slots, %d jobs are outstanding; want %d", slots, got, want)
+		}
+	}
+}
+
 func TestPartitionThatCannotResumeMergesOnlyWhole(t *testing.T) {
 	p := begin(t, jobs.Terms{}, jobs.Prepared{}, jobs.Partitions{Count: 1})
 	p.extract(0, 2, false)

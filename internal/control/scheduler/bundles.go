@@ -12,7 +12,7 @@ import (
 // saturate. A bundle is several jobs for one slot, and costs the same two.
 
 const (
-	maxBundleJobs = 32
+	maxBundleJobs = 128
 	// maxBundleTime bounds how long a bundle keeps a slot from other runs.
 	maxBundleTime = 2 * time.Second
 )

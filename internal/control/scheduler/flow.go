@@ -28,6 +28,8 @@ type flow struct {
 	resting []rest
 	queues  [queueCount]*queue
 	tickets map[*run.Attempt]*ticket
+	// repeats are those of tickets that follow a failure.
+	repeats map[*run.Attempt]*ticket
 	places  int
 	// usual is how long the attempts of a stage have lately taken.
 	usual map[jobs.Stage]time.Duration
@@ -55,7 +57,7 @@ type ticket struct {
 type place struct{ tickets int }
 
 func newFlow(r *run.Run) *flow {
-	f := &flow{run: r, tickets: map[*run.Attempt]*ticket{}, usual: map[jobs.Stage]time.Duration{}}
+	f := &flow{run: r, tickets: map[*run.Attempt]*ticket{}, repeats: map[*run.Attempt]*ticket{}, usual: map[jobs.Stage]time.Duration{}}
 	for i := range f.queues {
 		f.queues[i] = run.NewHeap(run.Compare)
 	}

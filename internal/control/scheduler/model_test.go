@@ -262,6 +262,9 @@ func (m *model) normalize(job jobs.Job) *jobs.Normalized {
 		}
 		result.Proposal = m.put(proposal)
 	}
+	if isNewWorker := m.random.IntN(4) > 0; job.Sketch && isNewWorker {
+		return &jobs.Normalized{Proposal: result.Proposal, Sketch: true}
+	}
 	return result
 }
 

@@ -210,6 +210,9 @@ func (s *Scheduler) poolFor(f *flow, a *run.Attempt) *pool {
 func (s *Scheduler) launch(f *flow, a *run.Attempt, in *place, now time.Time) *ticket {
 	t := &ticket{pool: s.poolFor(f, a), place: in, sent: now, heard: now}
 	f.tickets[a] = t
+	if a.Failures > 0 {
+		f.repeats[a] = t
+	}
 	in.tickets++
 	if in.tickets == 1 {
 		s.count(f, a, t, +1)
@@ -235,6 +238,7 @@ func (s *Scheduler) land(f *flow, a *run.Attempt) {
 		return
 	}
 	delete(f.tickets, a)
+	delete(f.repeats, a)
 	t.place.tickets--
 	if t.place.tickets == 0 {
 		s.count(f, a, t, -1)

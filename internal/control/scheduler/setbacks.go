@@ -35,7 +35,7 @@ func (s *Scheduler) Repeating(id string) (worst *run.Attempt, due time.Time) {
 	for _, r := range f.resting {
 		consider(r.attempt, r.until)
 	}
-	for a, t := range f.tickets {
+	for a, t := range f.repeats {
 		consider(a, t.sent)
 	}
 	if worst != nil && !unclaimed(worst) {

@@ -100,6 +100,7 @@ func newSimulation(t *testing.T, seed uint64, happened map[string]int) *simulati
 		id := fmt.Sprint("run", i)
 		s.models[id] = newModel(s.random)
 		terms := jobs.Terms{Lane: fmt.Sprint(i % 2), Destination: "warehouse", Attempts: 2 + s.random.IntN(6), Hooks: s.random.IntN(3)}
+		terms.Forecasts = s.chance(80)
 		if s.chance(25) {
 			terms.Batch = &jobs.Batch{Pause: s.upTo(5 * time.Second), Unwatched: s.chance(10)}
 		}

@@ -38,6 +38,14 @@ func (s *Scheduler) pool(name string) *pool {
 	return s.pools[name]
 }
 
+// Slots counts those of all pools.
+func (s *Scheduler) Slots() (slots int) {
+	for _, p := range s.pools {
+		slots += p.slots
+	}
+	return slots
+}
+
 // Heard takes a heartbeat, and returns those of its jobs that no run is waiting for.
 func (s *Scheduler) Heard(beat jobs.Heartbeat, now time.Time) (unwanted []jobs.ID) {
 	s.dismiss(beat.Worker)
@@ -94,12 +102,18 @@ func (s *Scheduler) Sweep(now time.Time) (failures []jobs.Event, resend []Dispat
 	}
 	s.forgetLost(now)
 	for _, f := range s.active {
-		for _, a := range slices.SortedFunc(maps.Keys(f.tickets), run.Compare) {
+		stuck := map[*run.Attempt]*jobs.Failure{}
+		for a, t := range f.tickets {
+			if failure := s.judge(a, t, now); failure != nil || unclaimed(a) && t.passedOver(now) {
+				stuck[a] = failure
+			}
+		}
+		for _, a := range slices.SortedFunc(maps.Keys(stuck), run.Compare) {
 			t := f.tickets[a]
-			if failure := s.judge(a, t, now); failure != nil {
+			if failure := stuck[a]; failure != nil {
 				t.heard = now
 				failures = append(failures, jobs.Event{Job: a.ID, Failure: failure})
-			} else if unclaimed(a) && t.passedOver(now) {
+			} else {
 				t.sent = now
 				resend = append(resend, Dispatch{Run: f.run, Attempt: a, Pool: t.pool.name})
 			}

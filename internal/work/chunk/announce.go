@@ -1,6 +1,7 @@
 package chunk
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -112,11 +113,11 @@ func (s *Sink) event() (event jobs.Extracted, err error) {
 	if err := s.storeRefs(); err != nil {
 		return event, err
 	}
-	event.Spawned, err = StorePartitions(s.ctx, s.config.Objects, s.spawned)
+	event.Spawned, err = StartPartitions(s.ctx, s.config.Objects, s.spawned)
 	s.chunks, s.refs, s.spawned = nil, nil, nil
 	s.seq++
 	s.announced = time.Now()
-	return event, err
+	return event, cmp.Or(err, s.config.Objects.Wait())
 }
 
 // storeRefs gives the waiting chunks that stay in the source their key.

@@ -32,11 +32,11 @@ func areAlike(a, b extract.Partition) bool {
 	return a.Resumable == b.Resumable && a.Once == b.Once && a.Waits == b.Waits
 }
 
-// StorePartitions stores partitions, and returns them as rows of like ones.
-func StorePartitions(ctx context.Context, w *objects.Writer, all []extract.Partition) ([]jobs.Partitions, error) {
+// StartPartitions begins to store partitions, and returns them as rows of like ones. Those may be passed on after w.Wait.
+func StartPartitions(ctx context.Context, w *objects.Writer, all []extract.Partition) ([]jobs.Partitions, error) {
 	var rows []jobs.Partitions
 	for batch := range slices.Chunk(all, partitionsPerObject) {
-		key, err := w.PutJSON(ctx, "partitions", Partitions{Version, batch})
+		key, err := w.StartJSON(ctx, "partitions", Partitions{Version, batch})
 		if err != nil {
 			return nil, err
 		}

@@ -25,6 +25,7 @@ type Writer struct {
 	prefix  string
 	written int
 	uploads errgroup.Group
+	recent  *Recent // may be nil
 }
 
 // A job may leave so many objects, each of at most that size, on their way to a bucket.
@@ -32,6 +33,8 @@ const (
 	maxUploads    = 8
 	maxUploadSize = 12 << 20
 )
+
+const jsonSuffix = ".json"
 
 // NewWriter returns a Writer whose keys no other has. They name the attempt, and
 // have a random part because one attempt may reach two workers.
@@ -79,6 +82,9 @@ func (w *Writer) write(ctx context.Context, key string, data []byte) error {
 	if err != nil {
 		return fmt.Errorf("write to the object store: %w", err)
 	}
+	if w.recent != nil && strings.HasSuffix(key, jsonSuffix) {
+		w.recent.keep(key, data)
+	}
 	return nil
 }
 
@@ -97,7 +103,7 @@ func putJSON(ctx context.Context, put func(context.Context, string, []byte) (str
 	if err != nil {
 		return "", fault.Data.Errorf("encode the run's %s: %w", kind, err)
 	}
-	return put(ctx, kind+".json", data)
+	return put(ctx, kind+jsonSuffix, data)
 }
 
 // Read decodes a JSON object, unless its field "v" is above newest.

@@ -104,7 +104,7 @@ func (t *task) listPartitions(ctx context.Context, source extract.Source, run ex
 	if len(partitions) > chunk.MaxPartitions {
 		return nil, errTooManyPartitions()
 	}
-	return chunk.StorePartitions(ctx, t.objects, partitions)
+	return chunk.StartPartitions(ctx, t.objects, partitions)
 }
 
 func errTooManyPartitions() error {

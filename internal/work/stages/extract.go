@@ -12,15 +12,20 @@ import (
 	"github.com/bargehq/barge/internal/work/chunk"
 	"github.com/bargehq/barge/internal/work/objects"
 	"github.com/bargehq/barge/internal/work/plan"
+	"github.com/bargehq/barge/internal/work/together"
 	"github.com/bargehq/barge/jobs"
 )
 
 func (t *task) extract(ctx context.Context) (*jobs.Extracted, error) {
-	p, err := t.readPlan(ctx)
-	if err != nil {
-		return nil, err
-	}
-	part, checkpoint, err := t.readPartition(ctx)
+	var (
+		p          *plan.Plan
+		part       extract.Partition
+		checkpoint json.RawMessage
+	)
+	err := together.Do(
+		func() (err error) { p, err = t.readPlan(ctx); return err },
+		func() (err error) { part, checkpoint, err = t.readPartition(ctx); return err },
+	)
 	if err != nil {
 		return nil, err
 	}

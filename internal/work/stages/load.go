@@ -18,7 +18,7 @@ func (t *task) load(ctx context.Context) error {
 	if t.options.Trial {
 		return nil
 	}
-	normalized, err := chunk.ReadResult(ctx, t.config.Store, t.job.Input)
+	normalized, err := chunk.ReadResult(ctx, t.recent, t.job.Input)
 	if err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func (t *task) commit(ctx context.Context) (*jobs.Committed, error) {
 	}
 	defer destination.Close()
 	run.Divides = t.job.Divides
-	summary, err := load.Commit(ctx, destination, t.identity(), t.config.Store, run)
+	summary, err := load.Commit(ctx, destination, t.identity(), t.recent, run)
 	if tasks, ok := errors.AsType[*destinations.TasksError](err); ok {
 		return &jobs.Committed{Tasks: &jobs.Tasks{Name: tasks.Name, Count: tasks.Count}}, nil
 	}

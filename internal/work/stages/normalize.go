@@ -20,9 +20,11 @@ import (
 	"github.com/bargehq/barge/internal/work/chunk"
 	"github.com/bargehq/barge/internal/work/objects"
 	"github.com/bargehq/barge/internal/work/plan"
+	"github.com/bargehq/barge/internal/work/together"
 	"github.com/bargehq/barge/internal/work/writeback"
 	"github.com/bargehq/barge/jobs"
 	"github.com/bargehq/barge/normalize"
+	"github.com/bargehq/barge/schema"
 )
 
 // normalization is one chunk on its way to files.
@@ -40,7 +42,14 @@ type normalization struct {
 }
 
 func (t *task) normalize(ctx context.Context) (*jobs.Normalized, error) {
-	p, err := t.readPlan(ctx)
+	var (
+		p      *plan.Plan
+		merged *schema.Schema
+	)
+	err := together.Do(
+		func() (err error) { p, err = t.readPlan(ctx); return err },
+		func() (err error) { merged, err = t.readSchema(ctx, t.job.Schema); return err },
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -53,20 +62,19 @@ func (t *task) normalize(ctx context.Context) (*jobs.Normalized, error) {
 		LoadID:       t.job.LoadID,
 		Partition:    t.job.Partition,
 		Chunk:        t.job.Chunk,
+		Merged:       merged,
 		Capabilities: p.Capabilities,
 		MaxRejected:  t.pipeline.MaxRejectedRows,
 		Trial:        t.options.Trial,
 		Adopted:      t.script != nil,
 		KeepTags:     p.KeepTags,
 		Runs:         true,
+		Sketch:       t.job.Sketch,
 	}
 	if job.Start, err = t.readSchema(ctx, p.SchemaKey); err != nil {
 		return nil, err
 	}
 	job.Naming = namer.For(job.Start)
-	if job.Merged, err = t.readSchema(ctx, t.job.Schema); err != nil {
-		return nil, err
-	}
 
 	n := &normalization{task: t, plan: p, namer: namer, resources: map[chunk.Owner]normalize.Resource{}}
 	n.normalizer = normalize.New(job, func(table string, batch arrow.RecordBatch) error { return n.put(ctx, table, batch) })
@@ -155,6 +163,9 @@ func (n *normalization) add(owner chunk.Owner, piece extract.Piece) error {
 
 // put stores a batch as the chunk's next file. A trial only counts it.
 func (n *normalization) put(ctx context.Context, table string, batch arrow.RecordBatch) (err error) {
+	if n.job.Sketch {
+		return nil
+	}
 	can := n.normalizer.Capabilities(table)
 	file := destinations.File{
 		ID:     chunk.FileID(n.job.Partition, n.job.Chunk, len(n.files)),
@@ -232,6 +243,9 @@ func (n *normalization) report(ctx context.Context, outcome normalize.Result) (_
 		if event.Proposal, err = n.objects.StartJSON(ctx, "proposal", proposal); err != nil {
 			return nil, err
 		}
+	}
+	if n.job.Sketch {
+		return &jobs.Normalized{Proposal: event.Proposal, Sketch: true}, nil
 	}
 	for _, filter := range n.filters {
 		if part := filter.Part(); part != nil {

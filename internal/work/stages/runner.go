@@ -53,6 +53,8 @@ type Config struct {
 type Runner struct {
 	config Config
 	worker *host.Worker
+	// recent is the store, for reading JSON objects.
+	recent *objects.Recent
 
 	requests   objects.Cache[pipeline.Request]
 	plans      objects.Cache[plan.Plan]
@@ -72,7 +74,7 @@ func New(config Config) *Runner {
 	if config.Log == nil {
 		config.Log = slog.New(slog.DiscardHandler)
 	}
-	return &Runner{config: config, worker: &host.Worker{
+	return &Runner{config: config, recent: objects.NewRecent(config.Store), worker: &host.Worker{
 		Policy:   config.Policy,
 		Store:    config.Store,
 		Buckets:  config.Connectors.Buckets,
@@ -104,7 +106,7 @@ type task struct {
 // Do does a job and returns its last event, which is Done or has a Failure. It
 // passes earlier events to announce, perhaps from two goroutines. The caller sets their Version, Job and Worker.
 func (r *Runner) Do(ctx context.Context, job jobs.Job, announce func(jobs.Event) error) jobs.Event {
-	t := &task{Runner: r, job: job, objects: objects.NewWriter(r.config.Store, job.ID), announce: announce}
+	t := &task{Runner: r, job: job, objects: r.recent.NewWriter(job.ID), announce: announce}
 	event, err := t.run(ctx)
 	err = cmp.Or(err, t.objects.Wait())
 	if err != nil {
@@ -215,7 +217,7 @@ func tryIsLost(err error) bool {
 
 // cached reads a JSON object once for all jobs of the worker, which must not change it.
 func cached[T any](ctx context.Context, t *task, cache *objects.Cache[T], key string, newest int) (*T, error) {
-	return cache.Get(key, func() (*T, error) { return objects.Read[T](ctx, t.config.Store, key, newest) })
+	return cache.Get(key, func() (*T, error) { return objects.Read[T](ctx, t.recent, key, newest) })
 }
 
 func (t *task) readSchema(ctx context.Context, key string) (*schema.Schema, error) {
@@ -223,12 +225,12 @@ func (t *task) readSchema(ctx context.Context, key string) (*schema.Schema, erro
 }
 
 func (t *task) readDataset(ctx context.Context) (*plan.Dataset, error) {
-	return objects.Read[plan.Dataset](ctx, t.config.Store, t.job.Dataset, plan.Version)
+	return objects.Read[plan.Dataset](ctx, t.recent, t.job.Dataset, plan.Version)
 }
 
 func (t *task) readPlan(ctx context.Context) (*plan.Plan, error) {
 	return t.plans.Get(t.job.Plan, func() (*plan.Plan, error) {
-		decided, err := objects.Read[plan.Decisions](ctx, t.config.Store, t.job.Plan, plan.Version)
+		decided, err := objects.Read[plan.Decisions](ctx, t.recent, t.job.Plan, plan.Version)
 		if err != nil {
 			return nil, err
 		}

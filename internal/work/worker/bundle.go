@@ -3,10 +3,9 @@ package worker
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/bargehq/barge/jobs"
 )
@@ -53,10 +52,10 @@ func (w *Worker) attemptAll(bundle []runningJob) []jobs.Event {
 	}
 	began := time.Now()
 	var hasFailed atomic.Bool
-	var attempts errgroup.Group
-	attempts.SetLimit(max(bundle[0].Abreast, 1))
-	for i, job := range bundle {
-		attempts.Go(func() error {
+	var taken atomic.Int64
+	attemptInTurn := func() {
+		for i := taken.Add(1) - 1; i < int64(len(bundle)); i = taken.Add(1) - 1 {
+			job := bundle[i]
 			if hasFailed.Load() || time.Since(began) > bundlePatience {
 				job.cancel(errBundleEnded)
 			}
@@ -66,9 +65,13 @@ func (w *Worker) attemptAll(bundle []runningJob) []jobs.Event {
 			}
 			last.Took = took
 			events[i] = last
-			return nil
-		})
+		}
 	}
-	_ = attempts.Wait() // failures are events
+	var others sync.WaitGroup
+	for range bundle[0].Abreast - 1 {
+		others.Go(attemptInTurn)
+	}
+	attemptInTurn()
+	others.Wait()
 	return events
 }

@@ -67,9 +67,26 @@ func (w *Worker) beat(last bool) {
 		beat.Bundled += len(bundle) - 1
 		err = errors.Join(err, delivery.KeepAlive())
 	}
-	if err = errors.Join(err, bus.Heartbeats.Send(w.Conn, beat)); err != nil {
+	if err = errors.Join(err, w.sendBeat(beat)); err != nil {
 		w.Log.Debug("heartbeat failed", "error", err)
 	}
+}
+
+// sendBeat names the jobs in several heartbeats if one would be too large. Each counts the same slots as busy.
+func (w *Worker) sendBeat(beat jobs.Heartbeat) error {
+	err := bus.Heartbeats.Send(w.Conn, beat)
+	if !errors.Is(err, nats.ErrMaxPayload) || len(beat.Jobs) < 2 {
+		return err
+	}
+	half := len(beat.Jobs) / 2
+	return errors.Join(w.sendBeat(partOf(beat, beat.Jobs[:half])), w.sendBeat(partOf(beat, beat.Jobs[half:])))
+}
+
+func partOf(whole jobs.Heartbeat, named []jobs.ID) jobs.Heartbeat {
+	part := whole
+	part.Jobs = named
+	part.Bundled += part.Busy() - whole.Busy()
+	return part
 }
 
 func (w *Worker) locked(do func()) {
