@@ -15,11 +15,11 @@ var errNewer = errors.New("written by a newer barge; upgrade this one")
 // ownVersion is how this barge's messages start.
 var ownVersion = fmt.Appendf(nil, `{"v":%d,`, Version)
 
-// asWritten reads all that encoding/json writes. That package itself would take most of a busy coordinator's time.
+// asWritten reads messages as encoding/json writes them. That package's own decoder takes over twice as long.
 var asWritten = json.JoinOptions(jsonv1.FormatDurationAsNano(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
-// decode reads a message, unless it is of a newer version.
-func decode(data []byte, into any) error {
+// decode reads a message, unless its version is above newest.
+func decode(data []byte, into any, newest int) error {
 	if bytes.HasPrefix(data, ownVersion) { // which spares reading it twice
 		return json.Unmarshal(data, into, asWritten)
 	}
@@ -29,7 +29,7 @@ func decode(data []byte, into any) error {
 	if err := json.Unmarshal(data, &head, asWritten); err != nil {
 		return err
 	}
-	if head.Version > Version {
+	if head.Version > newest {
 		return fmt.Errorf("a message of version %d was %w", head.Version, errNewer)
 	}
 	return json.Unmarshal(data, into, asWritten)

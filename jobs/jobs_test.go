@@ -113,6 +113,15 @@ func TestLogSkipsStrayBytesButRefusesANewerVersion(t *testing.T) {
 	}
 }
 
+func TestOnlyTheOrderGuessingHasAVersionThatEarlierReleasesRefuse(t *testing.T) {
+	streams, _ := open(t)
+	check(t, streams.Order(t.Context(), "run", jobs.Order{Yield: true}))
+	check(t, streams.Order(t.Context(), "run", jobs.Order{Guessing: true}))
+	if log := must(replay(t, streams)); len(log) != 2 || log[0].Order.Version != 1 || log[1].Order.Version != 2 {
+		t.Errorf("the log is %+v", log)
+	}
+}
+
 func TestCommandComesAgainUntilItIsHandled(t *testing.T) {
 	streams, _ := open(t)
 	check(t, streams.Post(t.Context(), jobs.Command{Verb: jobs.Trigger, Name: "shop"}))

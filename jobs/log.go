@@ -27,6 +27,9 @@ func logSubject(run, rest string) string { return "barge.log." + run + "." + res
 // Order appends to a run's log. Opening a run that has a log does nothing.
 func (s *Streams) Order(ctx context.Context, run string, order Order) error {
 	order.Version = Version
+	if order.Guessing {
+		order.Version = guessingVersion
+	}
 	if order.Open == nil {
 		return s.append(ctx, logSubject(run, orderKind), order)
 	}
@@ -157,9 +160,9 @@ func nextEntry(messages jetstream.MessagesContext) (Entry, error) {
 	entry := Entry{Position: meta.Sequence.Stream, Time: meta.Timestamp.UTC(), Run: run}
 	switch kind {
 	case claimKind, eventKind:
-		err = decode(msg.Data(), &entry.Event)
+		err = decode(msg.Data(), &entry.Event, Version)
 	case openKind, orderKind:
-		err = decode(msg.Data(), &entry.Order)
+		err = decode(msg.Data(), &entry.Order, guessingVersion)
 	}
 	if errors.Is(err, errNewer) {
 		return Entry{}, fmt.Errorf("run %s: %w", run, err)

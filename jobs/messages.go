@@ -8,8 +8,11 @@ package jobs
 
 import "time"
 
-// Version is the version of every message. A reader refuses a newer one.
+// Version is the version of every message but one. A reader refuses a newer one.
 const Version = 1
+
+// guessingVersion is that of the order Guessing.
+const guessingVersion = 2
 
 // Stage is a kind of job.
 type Stage string
@@ -66,7 +69,7 @@ type Job struct {
 	// Plan is what Discover decided. Discover itself gets that of the try
 	// before, if any, and then keeps its resources and partitions.
 	Plan string `json:"plan,omitempty"`
-	// Schema is the schema merged so far.
+	// Schema is the schema merged so far or, for a Normalize, perhaps a guess at a later one.
 	Schema string `json:"schema,omitempty"`
 	// Input depends on the stage. Extract: the Key of the Partition. Normalize:
 	// the Key of the Chunk. Load: the chunk's Result. Commit and Confirm: the Manifest.

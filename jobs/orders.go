@@ -46,6 +46,8 @@ type Order struct {
 	Announced bool `json:"announced,omitempty"`
 	// Free gives up the objects of a run that has ended, to make room in the store.
 	Free bool `json:"free,omitempty"`
+	// Guessing only says that results may follow which rest on a guess at the schema.
+	Guessing bool `json:"guessing,omitempty"`
 }
 
 // Hooks are all of a run's after_load entries, with those first that have succeeded.
@@ -132,9 +134,9 @@ type Heartbeat struct {
 	Worker  string `json:"worker"`
 	Pool    string `json:"pool"`
 	Slots   int    `json:"slots"`
-	// Jobs are those that it is working on.
+	// Jobs are those that it is working on, or as many as fit one message.
 	Jobs []ID `json:"jobs,omitempty"`
-	// Bundled counts those of Jobs that share the slot of another.
+	// Bundled counts those of Jobs that share the slot of another, less the slots of those left out.
 	Bundled int `json:"bundled,omitempty"`
 	// Draining says that it takes no more jobs, and Gone that this is its last word.
 	Draining bool `json:"draining,omitempty"`

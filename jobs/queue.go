@@ -94,7 +94,7 @@ func (q *Queue) Take(ctx context.Context) (*Delivery, error) {
 			return nil, err
 		}
 		var b bundle
-		if err := decode(msg.Data(), &b); errors.Is(err, errNewer) {
+		if err := decode(msg.Data(), &b, Version); errors.Is(err, errNewer) {
 			return nil, errors.Join(err, msg.NakWithDelay(time.Second))
 		} else if err != nil {
 			return nil, errors.Join(err, msg.Term())

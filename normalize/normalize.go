@@ -30,7 +30,7 @@ var ErrStopped = errors.New("normalizing stopped at a fault")
 type Job struct {
 	Pipeline, LoadID string
 	Partition, Chunk int
-	// Start is the schema that contracts judge by; Merged adds the chunks merged since.
+	// Start is the schema that contracts judge by; Merged adds the chunks merged since, or a guess at them.
 	Start, Merged *schema.Schema
 	Naming        *schema.Naming
 	Capabilities  destinations.Capabilities

@@ -42,7 +42,7 @@ type Ledger struct {
 	root  string
 	// Tables is needed for a dataset that has Delta or Iceberg tables.
 	Tables Tables
-	// seen is the number of the last entry that it has read, if it has looked. It stands in for the bookmark.
+	// seen is the number of a recent entry, once it has looked for one. It spares reading the bookmark again.
 	seen atomic.Pointer[int64]
 }
 
@@ -87,7 +87,7 @@ func (l *Ledger) Begin(ctx context.Context, load destinations.Load) error {
 		switch isOfLane := other.Pipeline == load.Pipeline && other.Lane == load.Lane; {
 		case isOfLane && earlier(other, load):
 			_, err = l.Abort(ctx, other)
-		case l.markerKey(other) != l.markerKey(load):
+		case l.markerKey(other) != l.markerKey(load): // which is settled above
 			_, err = l.settle(ctx, other)
 		}
 		if err != nil {

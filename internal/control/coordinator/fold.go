@@ -24,8 +24,8 @@ type tracked struct {
 	asked    pipeline.Request
 	timeline timeline
 	logs     logs
-	// timedOut and yielded say that the order has been written.
-	timedOut, yielded bool
+	// timedOut, yielded and guessing say that the order has been written.
+	timedOut, yielded, guessing bool
 
 	// reads folds the entries that need an object, writes stores objects for
 	// jobs, and reports writes history.

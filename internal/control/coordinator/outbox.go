@@ -35,6 +35,9 @@ type object struct {
 func (t *term) send(dispatches []scheduler.Dispatch) error {
 	for _, d := range dispatches {
 		r := t.runs[d.Run.ID]
+		if err := t.noteGuessing(r); err != nil {
+			return err
+		}
 		job, needed := r.Job(d.Attempt)
 		if job.Stage == jobs.Prepare {
 			job.InDoubt = t.doubtFor(r)
@@ -58,6 +61,16 @@ func (t *term) send(dispatches []scheduler.Dispatch) error {
 		}
 	}
 	return nil
+}
+
+// noteGuessing precedes a run's first job that rests on a forecast. An earlier
+// barge then refuses the log, where it would take that job's result unchecked.
+func (t *term) noteGuessing(r *tracked) error {
+	if r.guessing || !r.HasGuessed() {
+		return nil
+	}
+	r.guessing = true
+	return t.streams.Order(t.io, r.ID, jobs.Order{Guessing: true})
 }
 
 // unstored returns those of a job's objects that are still to be written. It

@@ -121,6 +121,7 @@ func (t *term) release(r *tracked, all []deployments.Deployment) error {
 		terms.Refusal = refusalOf(err)
 	}
 	terms.Pipeline, terms.Lane, terms.Trigger, terms.TriggerID = was.Pipeline, was.Lane, was.Trigger, was.TriggerID
+	terms.FirstWindow = was.FirstWindow
 	return t.orderWithRequest(r.ID, jobs.Order{Release: &terms}, request)
 }
 

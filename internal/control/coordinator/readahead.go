@@ -23,7 +23,7 @@ func (t *term) readEarly(r *tracked, key string) earlyRead {
 	})
 	r.upcoming = append(r.upcoming, read)
 	if len(r.upcoming) <= readsAhead {
-		t.start(read)
+		t.startRead(read)
 	}
 	return read
 }
@@ -32,10 +32,10 @@ func (t *term) readEarly(r *tracked, key string) earlyRead {
 func (t *term) passEarlyRead(r *tracked) {
 	r.upcoming[0], r.upcoming = nil, r.upcoming[1:]
 	if len(r.upcoming) >= readsAhead {
-		t.start(r.upcoming[readsAhead-1])
+		t.startRead(r.upcoming[readsAhead-1])
 	}
 }
 
-func (t *term) start(read earlyRead) {
+func (t *term) startRead(read earlyRead) {
 	t.background.Go(func() { _, _ = read() }) // its entry's turn will find the outcome
 }

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/bargehq/barge/internal/control/bus"
 	"github.com/bargehq/barge/internal/control/scheduler"
 	"github.com/bargehq/barge/internal/report"
@@ -190,7 +192,11 @@ func (t *term) withdraw(ids []jobs.ID) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	return bus.Withdrawals.Send(t.Conn, ids)
+	err := bus.Withdrawals.Send(t.Conn, ids)
+	if half := len(ids) / 2; errors.Is(err, nats.ErrMaxPayload) && half > 0 {
+		return errors.Join(t.withdraw(ids[:half]), t.withdraw(ids[half:]))
+	}
+	return err
 }
 
 func (t *term) describeFleet(struct{}) (fleet report.Fleet, err error) {

@@ -31,7 +31,7 @@ type Attempt struct {
 	// Losses counts those that were lost with their workers, whoever was to blame.
 	Losses int
 	// Retry says that the attempt before it did not succeed, and Repeat that it
-	// did, against a schema that does not hold.
+	// did, but against a schema that does not hold, or only as a sketch.
 	Retry, Repeat bool
 	// Twice says that no harm comes of two workers doing it at once.
 	Twice bool

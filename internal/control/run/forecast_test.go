@@ -21,7 +21,7 @@ func (p play) infer(chunk int, columns ...string) {
 	}
 	a := p.find(fmt.Sprint("normalize chunk 0.", chunk))
 	job, _ := p.Job(a)
-	in := run.Input{Proposal: &normalize.Proposal{MaxColumns: 9, Changes: []normalize.Change{{Table: table}}}}
+	in := run.Input{Proposal: &normalize.Proposal{MaxColumns: 10_000, Changes: []normalize.Change{{Table: table}}}}
 	p.apply(a.ID, jobs.Event{Done: true, Normalized: &jobs.Normalized{Sketch: job.Sketch}}, in)
 }
 
@@ -70,11 +70,35 @@ func TestAChunkIsRedoneIfItsForecastWasWrong(t *testing.T) {
 	p.infer(3)
 	p.infer(2, "c bigint")
 	p.infer(1, "b double")
-	p.expect("normalize chunk 0.2 #3")
+	p.expect("normalize chunk 0.2 #3", "normalize chunk 0.3 #3")
 	p.expectGiven(2, "a bigint, b double")
-	p.infer(2, "c bigint")
-	p.expect("normalize chunk 0.3 #3")
+	p.expectGiven(3, "a bigint, b double, c bigint")
 	p.infer(3)
+	p.infer(2, "c double")
+	p.expect("normalize chunk 0.3 #4")
+	p.expectGiven(3, "a bigint, b double, c double")
+	p.infer(3)
+	p.expect("commit")
+}
+
+func TestAForecastOfManyColumnsLeadsByFewChunks(t *testing.T) {
+	const columns, chunks = 8000, 100
+	p := begin(t, jobs.Terms{Forecasts: true}, direct(), resumable(1))
+	p.extract(0, chunks, true)
+	for chunk := chunks - 1; chunk > 0; chunk-- {
+		p.infer(chunk, "c0 text")
+	}
+	var wide []string
+	for i := range columns {
+		wide = append(wide, fmt.Sprintf("c%d bigint", i))
+	}
+	p.infer(0, wide...)
+	if got := len(p.Outstanding()); got != 32 {
+		t.Errorf("%d chunks are being redone", got)
+	}
+	for chunk := 1; chunk < chunks; chunk++ {
+		p.infer(chunk)
+	}
 	p.expect("commit")
 }
 

@@ -123,8 +123,8 @@ func (b *jobBuilder) normalize(c *chunk) {
 	switch {
 	case c.formerSchema != "":
 		b.job.Schema = c.formerSchema
-	case c.foreseen != nil:
-		b.job.Schema = b.object(c.foreseen.schema, "foreseen-%d-%d.json", b.planTry, c.foreseen.changes)
+	case c.guess != nil:
+		b.job.Schema = b.object(c.guess.schema, "guess-%d-%d.json", b.planTry, c.guess.number)
 	default:
 		b.schemaAt(b.merge.shared)
 	}

@@ -34,11 +34,12 @@ type chunk struct {
 	input    jobs.Chunk
 	result   *jobs.Normalized
 	proposal *proposal.Proposal
-	// foreseen is the forecast that it is normalized against, until that has come true.
-	foreseen *snapshot
-	// redoneEarly and redoneAtHead bound how often it is normalized.
-	redoneEarly, redoneAtHead bool
-	discarded                 bool
+	// guess is what it is normalized against, if not a merged schema, until that has come true.
+	guess *guess
+	// earlyRedos and redoneAtHead bound how often it is normalized.
+	earlyRedos   int
+	redoneAtHead bool
+	discarded    bool
 	// damaged says that the next try cannot keep its result.
 	damaged bool
 	// formerFiles are those of that result, until another is merged.
@@ -48,11 +49,9 @@ type chunk struct {
 	formerSchema string
 }
 
-func sourceOrder(a, b position) int {
+func sourceOrder(a, b *chunk) int {
 	return cmp.Or(cmp.Compare(a.partition, b.partition), cmp.Compare(a.chunk, b.chunk))
 }
-
-func chunkOrder(a, b *chunk) int { return sourceOrder(a.position, b.position) }
 
 func (c *chunk) work() jobs.ID {
 	return jobs.ID{Stage: jobs.Normalize, Partition: c.partition, Chunk: c.chunk}
@@ -77,14 +76,14 @@ type merge struct {
 	rejected int64
 	counts   chunkCounts
 
-	// forecast is nil unless it is ahead of the head, and forecasts counts its schemas.
-	forecast  *forecast
-	forecasts int
+	// forecast is nil unless it is ahead of the head, and guesses counts the schemas of all forecasts.
+	forecast *forecast
+	guesses  int
 	// isChained says that the last chunk foreseen had both a conflict and new columns, as the next may well have.
 	isChained bool
 }
 
-// snapshot is the merged schema, or a forecast of it, after a number of changes.
+// snapshot is the merged schema after a number of changes.
 type snapshot struct {
 	schema  *schema.Schema
 	changes int
@@ -126,10 +125,10 @@ func (t *chunkCounts) count(result *jobs.Normalized, sign int) {
 // restartMerge merges from the first chunk again, at the start of a try. It
 // keeps the results that hold, but for those with a fault, which may be cured.
 func (l *load) restartMerge(start *schema.Schema, holds bool) {
-	l.merge = merge{schema: start, waiting: NewHeap(chunkOrder), ahead: map[*chunk]bool{}}
+	l.merge = merge{schema: start, waiting: NewHeap(sourceOrder), ahead: map[*chunk]bool{}}
 	for _, p := range l.source.partitions {
 		for _, c := range p.chunks {
-			c.redoneEarly, c.redoneAtHead = false, false
+			c.earlyRedos, c.redoneAtHead = 0, false
 			hasFault := c.proposal != nil && c.proposal.Fault != nil
 			if c.damaged {
 				c.formerFiles, c.formerSchema = c.result.Files, c.result.Schema
@@ -140,8 +139,8 @@ func (l *load) restartMerge(start *schema.Schema, holds bool) {
 			if !holds || hasFault || c.damaged {
 				c.result, c.proposal, c.damaged = nil, nil, false
 			}
-			if c.result == nil && c.formerSchema == "" {
-				c.foreseen = nil
+			if c.result == nil && c.formerSchema == "" { // or its result will rest on that guess again
+				c.guess = nil
 			}
 			l.enqueue(c)
 		}
@@ -229,8 +228,8 @@ func (l *load) mergeHead(c *chunk) bool {
 	if c.result == nil {
 		return false
 	}
-	isMisled := c.foreseen != nil && !proposal.CameTrue(c.foreseen.schema, l.merge.schema)
-	c.foreseen = nil
+	isMisled := c.isMisled(l.merge.schema)
+	c.guess = nil
 	if isMisled || c.result.Sketch {
 		l.redoHead(c)
 		return false
@@ -292,13 +291,13 @@ func (l *load) redoHead(c *chunk) {
 // redoDoomed is for the logs of runs without forecasts. It normalizes again
 // the chunks that already conflict with the merged schema.
 func (l *load) redoDoomed() {
-	for _, c := range slices.SortedFunc(maps.Keys(l.merge.ahead), chunkOrder) {
-		if c.proposal == nil || c.redoneEarly {
+	for _, c := range slices.SortedFunc(maps.Keys(l.merge.ahead), sourceOrder) {
+		if c.proposal == nil || c.earlyRedos > 0 {
 			continue
 		}
 		probe := *l.merge.schema // Merge leaves the tables of a shallow copy alone
 		if holds, _ := proposal.Merge(&probe, c.proposal, l.plan.FoldsCase); !holds {
-			c.redoneEarly = true
+			c.earlyRedos++
 			l.normalize(c)
 		}
 	}
