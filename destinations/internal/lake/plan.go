@@ -68,7 +68,7 @@ func (d *Dataset) Plan(ctx context.Context, load destinations.Load, change desti
 }
 
 func (p *planner) openTables(ctx context.Context, formats map[string]schema.TableFormat) (err error) {
-	p.listed, err = p.Dataset.Listed(ctx)
+	p.listed, err = p.Listed(ctx)
 	if err != nil {
 		return err
 	}
