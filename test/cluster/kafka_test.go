@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -73,21 +74,43 @@ func (p *transactor) send(ctx context.Context, commits bool, partitions ...int32
 	return err
 }
 
-// consume returns the numbers that an ordinary consumer reads, up to the last that was sent to each partition.
-func (p *transactor) consume(t *testing.T) (numbers []int64) {
-	client := p.connect(kgo.ConsumeTopics(p.topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
+// readLog returns the numbers that the log's markers commit, up to the last that was sent to each
+// partition. It reads the markers itself, where barge goes by the broker's list of aborted transactions.
+func (p *transactor) readLog(t *testing.T) (numbers []int64) {
+	const commitMarker = 1
+	client := p.connect(kgo.ConsumeTopics(p.topic), kgo.FetchIsolationLevel(kgo.ReadUncommitted()), kgo.KeepControlRecords())
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
+	open := map[[2]int64][]int64{} // by partition and producer
 	for len(numbers) < kafkaPartitions || numbers[len(numbers)-kafkaPartitions] != p.sent-kafkaPartitions+1 {
 		fetches := client.PollFetches(ctx)
 		check(t, fetches.Err())
 		for m := range fetches.RecordsAll() {
-			numbers = append(numbers, must(strconv.ParseInt(string(m.Value), 10, 64)))
+			transaction := [2]int64{int64(m.Partition), m.ProducerID}
+			if !m.Attrs.IsControl() {
+				open[transaction] = append(open[transaction], must(strconv.ParseInt(string(m.Value), 10, 64)))
+				continue
+			}
+			if binary.BigEndian.Uint16(m.Key[2:]) == commitMarker {
+				numbers = append(numbers, open[transaction]...)
+			}
+			delete(open, transaction)
 		}
 		slices.Sort(numbers)
 	}
 	return numbers
+}
+
+// countReversed counts the messages whose transaction has ended otherwise in the log than its producer was told.
+func (p *transactor) countReversed(logged []int64) int {
+	reversed, _ := slices.BinarySearch(logged, 0)
+	for _, number := range p.committed {
+		if _, found := slices.BinarySearch(logged, number); !found {
+			reversed++
+		}
+	}
+	return reversed
 }
 
 // It is not parallel: it crashes the broker.
@@ -119,26 +142,23 @@ func TestAStreamOfKafkaLoadsEachCommittedMessageOnce(t *testing.T) {
 			return p.send(ctx, r.IntN(3) > 0, partitions...)
 		},
 		look: func(f *fleet) error {
-			return f.selectsOnceLoaded("SELECT count(*) - count(DISTINCT value), count(*) FILTER (WHERE value < 0) FROM stream.t", "[0 0]")
+			return f.selectsOnceLoaded("SELECT count(*) - count(DISTINCT value) FROM stream.t", "[0]")
 		},
 	}.survive(t)
 
 	check(t, eventually(commitEverywhere))
 	p.client.Close()
-	want := p.consume(t)
-	// When the only broker is killed, its producer may take a transaction for committed that no consumer gets.
-	lost := slices.DeleteFunc(p.committed, func(number int64) bool {
-		_, found := slices.BinarySearch(want, number)
-		return found
-	})
+	want := p.readLog(t)
+	// When the only broker is killed, a transaction may get the other marker than its producer asked for.
+	reversed := p.countReversed(want)
 	brokerKills := (*streamKills + 2) / 3 // it is one of three victims, which take turns
-	if len(lost) > maxTransaction*brokerKills {
-		t.Fatalf("the broker has lost the messages %d", lost)
+	if reversed > maxTransaction*brokerKills {
+		t.Fatalf("the broker has reversed %d messages", reversed)
 	}
 	check(t, load())
 	got := must(query(f.database, "SELECT string_agg(value::text, ' ' ORDER BY value) FROM stream.t"))[0]
 	if got != strings.Trim(fmt.Sprint(want), "[]") {
 		check(t, errors.Join(errWrongRows, f.selects("SELECT count(*) FROM stream.t", fmt.Sprintf("[%d]", len(want)))))
 	}
-	t.Logf("%d of %d messages were committed, and the broker lost %d", len(want), p.sent, len(lost))
+	t.Logf("%d of %d messages were committed, and the broker reversed %d", len(want), p.sent, reversed)
 }
