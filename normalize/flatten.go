@@ -70,12 +70,12 @@ func (n *Normalizer) readMembers(s *site, object *field, v jsonscan.Value) {
 	fields, stamp := n.record.fields[:0], n.record.row
 	guess := &object.first
 	for member := range v.Members() {
-		f := *guess
-		if f == nil || f.rawKey != string(member.RawKey()) {
+		f, key := *guess, member.RawKey()
+		if o := outlineOf(key); !f.isFor(key, o) {
 			if n.record.keys+len(fields) > maxKeys {
 				break
 			}
-			f = n.member(s, object, member.RawKey(), member.Key)
+			f = n.lookUp(s, object, member, o)
 			*guess = f
 		}
 		if f.stamp != stamp {

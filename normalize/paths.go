@@ -29,7 +29,8 @@ type site struct {
 
 // field is a key at one path.
 type field struct {
-	rawKey string
+	outline outline
+	parent  *field
 	// next is the key that followed this one last time, and first the one that
 	// its object began with. Records are so alike that this is nearly always right.
 	next, first *field
@@ -40,10 +41,9 @@ type field struct {
 	value jsonscan.Value
 	stamp int
 
-	key     string
-	parent  *field
-	path    []string // normalized, from the row
-	members map[string]*field
+	rawKey, key string
+	path        []string // normalized, from the row
+	members     map[string]*field
 	// levels is how many more objects or lists may be unpacked below this one.
 	levels int
 	list   *site
@@ -65,7 +65,7 @@ func (n *Normalizer) member(s *site, f *field, rawKey []byte, key func() []byte)
 	if m := f.members[string(rawKey)]; m != nil {
 		return m
 	}
-	m := &field{rawKey: string(rawKey), key: string(key()), parent: f, levels: f.levels - 1}
+	m := &field{outline: outlineOf(rawKey), rawKey: string(rawKey), key: string(key()), parent: f, levels: f.levels - 1}
 	m.path = append(slices.Clip(f.path), n.job.Naming.Key(m.key))
 	name := n.job.Naming.Join(m.path...)
 	if name == schema.Position {

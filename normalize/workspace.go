@@ -14,6 +14,7 @@ type workspace struct {
 	scanner   jsonscan.Scanner
 	canonical jsonscan.Canonical
 	scratch   []byte
+	recent    recentFields
 	// A vector goes back to a column of the same name, whose size it has grown to.
 	spare, used map[[2]string]*vector.Vector
 }
@@ -38,6 +39,7 @@ func (w *workspace) vector(table, column string, typ arrow.DataType) *vector.Vec
 
 func (w *workspace) release() {
 	w.scanner.Reset(nil)
+	clear(w.recent[:])
 	clear(w.spare)
 	w.spare, w.used = w.used, w.spare
 	size := cap(w.scratch)

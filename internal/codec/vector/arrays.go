@@ -16,10 +16,10 @@ func (v *Vector) Array(rows int) arrow.Array {
 	return v.stored()
 }
 
-// IsSparse reports whether most of the first rows are in long runs of nulls.
+// IsSparse reports whether most of the first rows are in gaps.
 func (v *Vector) IsSparse(rows int) bool { return rows >= MinGap && v.rows-v.skipped < rows/2 }
 
-// Runs is Array in a form that costs only the values: it is run-end encoded, and each long run of nulls is one value.
+// Runs is Array in a form that costs only the values: it is run-end encoded, and each gap is one value.
 func (v *Vector) Runs(rows int) arrow.Array {
 	v.padTo(rows)
 	ends, row := slices.Grow(v.ends[:0], rows-v.skipped), int32(0)

@@ -33,7 +33,7 @@ type span struct {
 	skipped int32
 }
 
-// MinGap is the shortest run of nulls that takes only the memory of one.
+// MinGap is the length from which a run of nulls is always a gap: it takes only the memory of one.
 const MinGap = 16
 
 // Reset empties the vector for values of a type, and keeps its memory.
@@ -119,7 +119,9 @@ func (v *Vector) padTo(row int) {
 		return
 	}
 	v.nulls = append(v.nulls, span{from: int32(v.rows), to: int32(row)})
-	if missing >= MinGap {
+	// Among gaps a short run becomes one too: values and gaps then take turns, which the processor can foresee.
+	isMostlyGaps := v.skipped > v.rows/4*3
+	if missing >= MinGap || isMostlyGaps {
 		v.nulls[len(v.nulls)-1].skipped = int32(missing - 1)
 		v.skipped += missing - 1
 		missing = 1

@@ -44,3 +44,15 @@ func TestEveryValueStaysInItsRow(t *testing.T) {
 		}
 	}
 }
+
+func TestASparseColumnStoresOneNullBetweenItsValues(t *testing.T) {
+	var v Vector
+	v.Reset(arrow.PrimitiveTypes.Int64)
+	rows := []int{1000, 1003, 1010, 1100, 1105}
+	for _, row := range rows {
+		v.Set64(row, 1)
+	}
+	if stored := v.Runs(v.Len()).(*array.RunEndEncoded).Values().Len(); stored != 2*len(rows) {
+		t.Errorf("%d values are stored for %d", stored, len(rows))
+	}
+}
