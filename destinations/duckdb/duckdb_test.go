@@ -5,7 +5,6 @@ package duckdb_test
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -47,7 +46,7 @@ func row(t *testing.T, p *suite.Place, id int) *suite.Parcel {
 
 func expectError(t *testing.T, err error, class fault.Class, words string) {
 	t.Helper()
-	if !errors.Is(err, class) || !strings.Contains(err.Error(), words) {
+	if err == nil || fault.Of(err) != class || !strings.Contains(err.Error(), words) {
 		t.Errorf("got %v, want a %v with %q", err, class, words)
 	}
 }
@@ -210,12 +209,12 @@ func TestConfigNamesAFile(t *testing.T) {
 	}
 }
 
-// holdVariable makes this test, in a child process, hold a file until its input ends.
+// holdVariable makes the test below, in a child process, hold a file until its input ends.
 const holdVariable = "BARGE_TEST_HOLD_FILE"
 
-func TestAFileThatAnotherProcessHoldsIsRefused(t *testing.T) {
-	p := suite.NewPlace(t, target)
+func TestAHeldFileIsRefusedUnlessAnotherWorkerMayHoldIt(t *testing.T) {
 	if path := os.Getenv(holdVariable); path != "" {
+		p := suite.NewPlace(t, target)
 		p.Config = &duckdb.Config{Credentials: path}
 		p.Job(t.Context(), func(d destinations.Destination) error {
 			fmt.Println(d.(destinations.Prober).Probe(t.Context()))
@@ -225,23 +224,36 @@ func TestAFileThatAnotherProcessHoldsIsRefused(t *testing.T) {
 		return
 	}
 	t.Parallel() // it mostly waits
-	row(t, p, 1).Deliver(t)
-
-	holder := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
-	holder.Env = append(os.Environ(), holdVariable+"="+pathOf(p))
-	input, _ := holder.StdinPipe()
-	output, _ := holder.StdoutPipe()
-	if err := holder.Start(); err != nil {
+	self, shell := os.Args[0], filepath.Join(filepath.Dir(os.Args[0]), "a shell")
+	if err := os.Link(self, shell); err != nil {
 		t.Fatal(err)
 	}
-	defer holder.Wait()
-	defer input.Close()
-	if line, _ := bufio.NewReader(output).ReadString('\n'); line != "<nil>\n" {
-		t.Fatalf("the file was not let go after the load: %s", line)
-	}
-	expectError(t, row(t, p, 2).Try(t.Context()), fault.Refused, "locked by another process")
+	t.Cleanup(func() { os.Remove(shell) })
+	run := "-test.run=^" + t.Name() + "$"
 
-	input.Close()
-	row(t, p, 3).Deliver(t)
-	p.Expect(t, "t", []string{"id"}, "1", "3")
+	for program, class := range map[string]fault.Class{shell: fault.Refused, self: ""} {
+		t.Run(filepath.Base(program), func(t *testing.T) {
+			t.Parallel()
+			p := suite.NewPlace(t, target)
+			row(t, p, 1).Deliver(t)
+
+			holder := exec.CommandContext(t.Context(), program, run)
+			holder.Env = append(os.Environ(), holdVariable+"="+pathOf(p))
+			input, _ := holder.StdinPipe()
+			output, _ := holder.StdoutPipe()
+			if err := holder.Start(); err != nil {
+				t.Fatal(err)
+			}
+			defer holder.Wait()
+			defer input.Close()
+			if line, _ := bufio.NewReader(output).ReadString('\n'); line != "<nil>\n" {
+				t.Fatalf("the file was not let go after the load: %s", line)
+			}
+			expectError(t, row(t, p, 2).Try(t.Context()), class, "locked by another process")
+
+			input.Close()
+			row(t, p, 3).Deliver(t)
+			p.Expect(t, "t", []string{"id"}, "1", "3")
+		})
+	}
 }

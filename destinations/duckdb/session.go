@@ -11,9 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"time"
-
-	driver "github.com/duckdb/duckdb-go/v2"
 
 	"github.com/bargehq/barge/blobstore"
 	"github.com/bargehq/barge/destinations"
@@ -23,14 +20,6 @@ import (
 	"github.com/bargehq/barge/internal/codec/sqlquote"
 	"github.com/bargehq/barge/internal/fault"
 	"github.com/bargehq/barge/internal/work/capacity"
-)
-
-const (
-	// options keep DuckDB off the network, and give a new file a format that
-	// DuckDB 1 reads. A file that exists keeps its own, older or newer.
-	options = "?autoinstall_known_extensions=false&storage_compatibility_version=v1.0.0"
-	// lockWait outlasts another process's query or small load, but not a shell left open.
-	lockWait = 5 * time.Second
 )
 
 // writers holds a lock, a channel of capacity one, for each file. It is global
@@ -83,27 +72,6 @@ func (s *session) connect(ctx context.Context) error {
 		return errors.Join(err, s.close())
 	}
 	return nil
-}
-
-// open polls, since DuckDB waits neither for another process's lock nor for this
-// one's last user to finish closing the file.
-func (s *session) open(ctx context.Context) (*driver.Connector, error) {
-	for deadline := time.Now().Add(lockWait); ; {
-		connector, err := driver.NewConnector(s.path+options+s.moreOptions, nil)
-		switch {
-		case err == nil:
-			return connector, nil
-		case !strings.Contains(err.Error(), "Could not set lock") && !strings.Contains(err.Error(), "Unique file handle conflict"):
-			return nil, fault.Refused.Errorf("cannot open %s: %w", s.path, cause(err))
-		case time.Now().After(deadline):
-			return nil, fault.Refused.Errorf("%s is locked by another process; close it there and try again: %w", s.path, cause(err))
-		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(25 * time.Millisecond):
-		}
-	}
 }
 
 func (s *session) close() (err error) {
