@@ -107,8 +107,8 @@ func TestTakeoverRemovesWhatAnEndedRunLeft(t *testing.T) {
 	f.untilClean()
 	first.stop()
 
-	aboutToOpen := run.RequestKey("next")
-	for _, key := range []string{run.RequestKey(ended), aboutToOpen} {
+	aboutToOpen := run.Prefix("next") + "request.json"
+	for _, key := range []string{run.Prefix(ended) + "request.json", aboutToOpen} {
 		f.check(blobstore.WriteAll(f.ctx, f.store, key, []byte("{}")))
 	}
 	f.startCoordinator()

@@ -13,9 +13,6 @@ const Folder = "runs/"
 // Prefix starts the keys of a run's objects.
 func Prefix(run string) string { return Folder + run + "/" }
 
-// RequestKey names the request that a run was opened with.
-func RequestKey(run string) string { return Prefix(run) + "request.json" }
-
 // RequestKey names the request that the run now has: each Release brings another.
 func (r *Run) RequestKey() string { return Prefix(r.ID) + r.requestName() + ".json" }
 
