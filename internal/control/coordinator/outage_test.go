@@ -107,8 +107,9 @@ func TestTakeoverRemovesWhatAnEndedRunLeft(t *testing.T) {
 	f.untilClean()
 	first.stop()
 
-	aboutToOpen := run.Prefix("next") + "request.json"
-	for _, key := range []string{run.Prefix(ended) + "request.json", aboutToOpen} {
+	leftOver := (&run.Run{ID: ended}).RequestKey()
+	aboutToOpen := (&run.Run{ID: "next"}).RequestKey()
+	for _, key := range []string{leftOver, aboutToOpen} {
 		f.check(blobstore.WriteAll(f.ctx, f.store, key, []byte("{}")))
 	}
 	f.startCoordinator()
