@@ -177,6 +177,7 @@ func (t *term) listen() error {
 		bus.Throttle.Answer(t.ctx, t.Conn, throttle{}.reserve),
 		bus.Fleet.Answer(t.ctx, t.Conn, t.describeFleet),
 		bus.RollCall.Send(t.Conn, struct{}{}),
+		t.Conn.Flush(), // until the server has the subscriptions, it tells askers that no one answers
 	)
 }
 
