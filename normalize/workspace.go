@@ -1,12 +1,11 @@
 package normalize
 
 import (
-	"sync"
-
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/bargehq/barge/internal/codec/jsonscan"
 	"github.com/bargehq/barge/internal/codec/vector"
+	"github.com/bargehq/barge/internal/reuse"
 )
 
 // workspace is the memory that one chunk leaves to the next.
@@ -19,11 +18,15 @@ type workspace struct {
 	spare, used map[[2]string]*vector.Vector
 }
 
-var workspaces = sync.Pool{New: func() any {
-	return &workspace{spare: map[[2]string]*vector.Vector{}, used: map[[2]string]*vector.Vector{}}
-}}
+var workspaces reuse.Pool[workspace]
 
-func takeWorkspace() *workspace { return workspaces.Get().(*workspace) }
+func takeWorkspace() *workspace {
+	w := workspaces.Get()
+	if w.used == nil {
+		w.spare, w.used = map[[2]string]*vector.Vector{}, map[[2]string]*vector.Vector{}
+	}
+	return w
+}
 
 func (w *workspace) vector(table, column string, typ arrow.DataType) *vector.Vector {
 	key := [2]string{table, column}

@@ -70,7 +70,7 @@ func (s *source) withInput(r Resource, name string, in input, raw io.Reader, use
 }
 
 func (s *source) withWindow(use func(*window.Window) error) error {
-	w, _ := s.windows.Get().(*window.Window)
+	w := s.windows.Get()
 	defer s.windows.Put(w)
 	defer w.Reset("", nil)
 	return use(w)

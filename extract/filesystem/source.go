@@ -6,27 +6,25 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"github.com/bargehq/barge/blobstore"
 	"github.com/bargehq/barge/extract"
 	"github.com/bargehq/barge/extract/internal/window"
 	"github.com/bargehq/barge/internal/fault"
+	"github.com/bargehq/barge/internal/reuse"
 )
 
 // source is an extract.Source and an extract.InPlace.
 type source struct {
 	config  *Config
 	host    extract.Host
-	store   blobstore.Store // nil until openStore
-	windows *sync.Pool      // the worker's buffers, which outlive a job
+	store   blobstore.Store            // nil until openStore
+	windows *reuse.Pool[window.Window] // the worker's buffers, which outlive a job
 	warned  map[string]bool
 }
 
 func newSource(config *Config, host extract.Host) *source {
-	windows, _ := host.Shared("filesystem.windows", func() any {
-		return &sync.Pool{New: func() any { return new(window.Window) }}
-	}).(*sync.Pool)
+	windows, _ := host.Shared("filesystem.windows", func() any { return new(reuse.Pool[window.Window]) }).(*reuse.Pool[window.Window])
 	return &source{config: config, host: host, windows: windows, warned: map[string]bool{}}
 }
 

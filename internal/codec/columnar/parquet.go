@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"strconv"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -17,6 +16,8 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 	"github.com/klauspost/compress/s2"
+
+	"github.com/bargehq/barge/internal/reuse"
 )
 
 const parquetMagic = "PAR1"
@@ -33,11 +34,11 @@ type parquetWriter struct {
 	page, packed []byte
 }
 
-var parquetWriters = sync.Pool{New: func() any { return new(parquetWriter) }}
+var parquetWriters reuse.Pool[parquetWriter]
 
 // writeParquet writes a batch as one row group.
 func writeParquet(w io.Writer, batch arrow.RecordBatch, compressed, statistics bool) error {
-	p := parquetWriters.Get().(*parquetWriter)
+	p := parquetWriters.Get()
 	defer func() {
 		p.out.Writer = nil
 		parquetWriters.Put(p)

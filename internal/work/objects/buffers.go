@@ -2,16 +2,17 @@ package objects
 
 import (
 	"bytes"
-	"sync"
+
+	"github.com/bargehq/barge/internal/reuse"
 )
 
 // buffers holds memory of about a chunk's size. A fresh buffer that large costs
 // more in page faults than the work that is done in it.
-var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+var buffers reuse.Pool[bytes.Buffer]
 
 // Buffer returns an empty buffer.
 func Buffer() *bytes.Buffer {
-	buffer := buffers.Get().(*bytes.Buffer)
+	buffer := buffers.Get()
 	buffer.Reset()
 	return buffer
 }
