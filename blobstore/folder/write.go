@@ -40,6 +40,14 @@ func (s *store) Put(ctx context.Context, key string, r io.Reader, size int64) er
 	})
 }
 
+// PutBytes serves blobstore.WriteAll.
+func (s *store) PutBytes(ctx context.Context, key string, data []byte) error {
+	return s.write(ctx, key, os.Rename, func(file *os.File) error {
+		_, err := file.Write(data)
+		return err
+	})
+}
+
 func (s *store) Create(ctx context.Context, key string, data []byte) error {
 	// Unlike a rename, a link fails if the name is taken.
 	err := s.write(ctx, key, os.Link, func(file *os.File) error {
