@@ -54,28 +54,33 @@ type lineage struct {
 type ids struct {
 	loadID []byte
 	// An id by position is a hash of the load with the partition, the chunk and
-	// a count flipped into it, so that no two of a load are equal.
-	high   uint64
-	low    uint16
+	// a count flipped into it, so that no two of a load are equal. Its start is
+	// the same throughout a chunk, and is kept in base64.
+	start  [8]byte
+	end    uint32
 	hash   *sha3.SHAKE
 	hashed []byte
 }
 
 func newIDs(job Job) ids {
 	load := sha3.SumSHAKE128([]byte(job.Pipeline+"/"+job.LoadID), idBytes)
+	start := binary.BigEndian.AppendUint64(nil, binary.BigEndian.Uint64(load)^job.place()<<16)[:6]
 	return ids{
 		loadID: []byte(job.LoadID),
-		high:   binary.BigEndian.Uint64(load) ^ job.place()<<16,
-		low:    binary.BigEndian.Uint16(load[8:]),
+		start:  [8]byte(base64.RawStdEncoding.AppendEncode(nil, start)),
+		end:    binary.BigEndian.Uint32(load[6:]),
 		hash:   sha3.NewSHAKE128(),
 	}
 }
 
+// newID spells the last four bytes itself, since it runs for every row.
 func (n *Normalizer) newID() []byte {
-	var id [idBytes]byte
-	binary.BigEndian.PutUint64(id[:], n.ids.high^uint64(n.record.row>>16))
-	binary.BigEndian.PutUint16(id[8:], n.ids.low^uint16(n.record.row))
-	return n.keepID(&id)
+	const digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+	r, s := &n.record, &n.ids.start
+	from, end := len(r.ids), n.ids.end^uint32(r.row)
+	r.ids = binary.LittleEndian.AppendUint64(r.ids, binary.LittleEndian.Uint64(s[:]))
+	r.ids = append(r.ids, digits[end>>26], digits[end>>20&63], digits[end>>14&63], digits[end>>8&63], digits[end>>2&63], digits[end<<4&63])
+	return r.ids[from:]
 }
 
 // hashID is dlt's id for the text in ids.hashed.
@@ -84,12 +89,7 @@ func (n *Normalizer) hashID() []byte {
 	n.ids.hash.Reset()
 	_, _ = n.ids.hash.Write(n.ids.hashed) // a hash never fails
 	_, _ = n.ids.hash.Read(id[:])
-	return n.keepID(&id)
-}
-
-// keepID spells an id in memory that lasts to the end of its row and those nested in it.
-func (n *Normalizer) keepID(id *[idBytes]byte) []byte {
-	start := len(n.record.ids)
+	start := len(n.record.ids) // the id lasts to the end of its row and those nested in it
 	n.record.ids = base64.RawStdEncoding.AppendEncode(n.record.ids, id[:])
 	return n.record.ids[start:]
 }

@@ -34,7 +34,16 @@ var (
 	beforeUpper  = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 )
 
+// isSnakeCase spares most names the patterns, which cost a wide table more than its rows.
+func isSnakeCase(name string) bool {
+	isOther := func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '_' }
+	return !strings.ContainsFunc(name, isOther) && !strings.HasSuffix(name, "_") && !strings.Contains(name, "__")
+}
+
 func snakeCase(name string) string {
+	if isSnakeCase(name) {
+		return guardDigit(name)
+	}
 	name = notInName(name).ReplaceAllString(symbols.Replace(name), "_")
 	name = beforeWord.ReplaceAllString(name, "${1}_${2}")
 	name = beforeUpper.ReplaceAllString(name, "${1}_${2}")

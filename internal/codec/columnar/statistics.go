@@ -1,10 +1,10 @@
 package columnar
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"math"
+	"math/bits"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -97,7 +97,7 @@ func extremesBy[T any](values arrow.Array, at func(int) T, less func(a, b T) boo
 	return least, greatest
 }
 
-// byteExtremes settles most comparisons by the first eight bytes of the values.
+// byteExtremes settles most comparisons by the first 16 bytes of the values, which is all of a row id.
 func byteExtremes(values arrow.Array) (least, greatest int) {
 	offsets, data, _ := byteArrays(values)
 	valid := validityOf(values)
@@ -108,22 +108,48 @@ func byteExtremes(values arrow.Array) (least, greatest int) {
 	for i := least; i < len(offsets)-1; i++ {
 		v := data[offsets[i]:offsets[i+1]]
 		switch head := headOf(v); {
-		case head > lowHead && head < highHead || !valid.has(i):
-		case head >= highHead && bytes.Compare(v, high) > 0:
+		case lowHead.less(head) && head.less(highHead) || !valid.has(i):
+		case highHead.less(head) || head == highHead && tailLess(high, v):
 			greatest, high, highHead = i, v, head
-		case head <= lowHead && bytes.Compare(v, low) < 0:
+		case head.less(lowHead) || head == lowHead && tailLess(v, low):
 			least, low, lowHead = i, v, head
 		}
 	}
 	return least, greatest
 }
 
-// headOf returns the first eight bytes of v, padded with zeros, as a number that sorts as they do.
-func headOf(v []byte) uint64 {
-	if cap(v) < 8 {
-		v = append(make([]byte, 0, 8), v...)
+// tailLess compares two values whose heads are equal.
+func tailLess(a, b []byte) bool {
+	if min(len(a), len(b)) <= headSize {
+		return len(a) < len(b)
 	}
-	return binary.BigEndian.Uint64(v[:8]) &^ (math.MaxUint64 >> (8 * min(len(v), 8)))
+	return string(a[headSize:]) < string(b[headSize:])
+}
+
+// head is the first bytes of a value, padded with zeros, as a number that sorts as they do.
+type head struct{ high, low uint64 }
+
+const headSize = 16
+
+var headMasks = func() (masks [headSize + 1]head) {
+	for size := range masks {
+		masks[size] = head{^(math.MaxUint64 >> (8 * size)), ^(math.MaxUint64 >> (8 * max(size-8, 0)))}
+	}
+	return masks
+}()
+
+func headOf(v []byte) head {
+	mask := headMasks[min(len(v), headSize)]
+	if cap(v) < headSize {
+		v = append(make([]byte, 0, headSize), v...)
+	}
+	return head{binary.BigEndian.Uint64(v[:8]) & mask.high, binary.BigEndian.Uint64(v[8:headSize]) & mask.low}
+}
+
+func (h head) less(other head) bool {
+	_, borrow := bits.Sub64(h.low, other.low, 0)
+	_, borrow = bits.Sub64(h.high, other.high, borrow)
+	return borrow != 0
 }
 
 // plainValue encodes a bound. Parquet wants a zero with the sign of its side.

@@ -106,7 +106,7 @@ func (s *Scanner) value(i, depth int) int {
 	if i == len(s.data) {
 		return s.unexpected(i, "a value")
 	}
-	at := len(s.nodes) - 1
+	self := len(s.nodes) - 1
 	var (
 		end  int
 		kind Kind
@@ -114,14 +114,16 @@ func (s *Scanner) value(i, depth int) int {
 	)
 	switch s.data[i] {
 	case '"':
-		kind = String
-		end, m = s.text(i + 1)
+		kind, end = String, skipPlain(s.data, i+1)+1
+		if at(s.data, end-1) != '"' {
+			end, m = s.text(end - 1)
+		}
 	case '{':
 		kind, end = Object, s.object(i, depth)
-		m = s.finish(at)
+		m = s.finish(self)
 	case '[':
 		kind, end = Array, s.array(i, depth)
-		m = s.finish(at)
+		m = s.finish(self)
 	case 't':
 		kind, end = True, s.word(i, "true")
 	case 'f':
@@ -131,7 +133,7 @@ func (s *Scanner) value(i, depth int) int {
 	default:
 		kind, end = s.number(i)
 	}
-	n := &s.nodes[at]
+	n := &s.nodes[self]
 	n.start, n.end, n.next, n.kind, n.marks = int32(i), int32(end), int32(len(s.nodes)), kind, m
 	return end
 }
@@ -141,18 +143,21 @@ func (s *Scanner) object(i, depth int) int {
 		return s.tooDeep(i)
 	}
 	data, self := s.data, len(s.nodes)-1
-	i = skipSpace(data, i+1)
-	if at(data, i) == '}' {
+	i, c := nextText(data, i+1)
+	if c == '}' {
 		return i + 1
 	}
 	for {
 		if len(s.nodes)-self > maxNodes {
 			s.unlist(self)
 		}
-		if at(data, i) != '"' {
+		if c != '"' {
 			return s.unexpected(i, "a key in double quotes")
 		}
-		end, m := s.text(i + 1)
+		end, m := skipPlain(data, i+1)+1, marks(0) // most strings need no more, and no call
+		if at(data, end-1) != '"' {
+			end, m = s.text(end - 1)
+		}
 		if end == failed {
 			return failed
 		}
@@ -160,17 +165,17 @@ func (s *Scanner) object(i, depth int) int {
 		s.nodes = append(s.nodes, node{})
 		member := &s.nodes[len(s.nodes)-1]
 		member.keyStart, member.keyEnd, member.keyMarks = int32(i+1), int32(end-1), m
-		i = skipSpace(data, end)
-		if at(data, i) != ':' {
+		i, c = nextText(data, end)
+		if c != ':' {
 			return s.unexpected(i, "':'")
 		}
 		i = s.value(skipSpace(data, i+1), depth+1)
 		if i == failed {
 			return failed
 		}
-		switch i = skipSpace(data, i); at(data, i) {
+		switch i, c = nextText(data, i); c {
 		case ',':
-			i = skipSpace(data, i+1)
+			i, c = nextText(data, i+1)
 		case '}':
 			return i + 1
 		default:
@@ -184,8 +189,8 @@ func (s *Scanner) array(i, depth int) int {
 		return s.tooDeep(i)
 	}
 	data, self := s.data, len(s.nodes)-1
-	i = skipSpace(data, i+1)
-	if at(data, i) == ']' {
+	i, c := nextText(data, i+1)
+	if c == ']' {
 		return i + 1
 	}
 	for {
@@ -197,7 +202,7 @@ func (s *Scanner) array(i, depth int) int {
 		if i == failed {
 			return failed
 		}
-		switch i = skipSpace(data, i); at(data, i) {
+		switch i, c = nextText(data, i); c {
 		case ',':
 			i = skipSpace(data, i+1)
 		case ']':
@@ -244,8 +249,8 @@ func (s *Scanner) number(i int) (Kind, int) {
 }
 
 func (s *Scanner) digits(i int) int {
-	end := i
-	for isDigit(at(s.data, end)) {
+	data, end := s.data, i
+	for uint(end) < uint(len(data)) && isDigit(data[end]) {
 		end++
 	}
 	if end == i {
@@ -286,11 +291,19 @@ func at(data []byte, i int) byte {
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
 
-func isSpace(c byte) bool { return c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t') }
+func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
+
+// nextText returns the first byte from i on that is no space, after its position. At the end it is 0.
+func nextText(data []byte, i int) (int, byte) {
+	for ; uint(i) < uint(len(data)); i++ {
+		if c := data[i]; c > ' ' || !isSpace(c) {
+			return i, c
+		}
+	}
+	return i, 0
+}
 
 func skipSpace(data []byte, i int) int {
-	for isSpace(at(data, i)) {
-		i++
-	}
+	i, _ = nextText(data, i)
 	return i
 }

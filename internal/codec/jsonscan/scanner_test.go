@@ -76,6 +76,19 @@ func FuzzScannerAgreesWithEncodingJSON(f *testing.F) {
 	})
 }
 
+func TestEveryByteAtEveryPlaceOfAKeyAndAString(t *testing.T) {
+	for b := range 256 {
+		for place := range 18 {
+			text := strings.Repeat("!", place) + string([]byte{byte(b)}) + "# "
+			for _, data := range [][]byte{[]byte(`{"` + text + `":"padding"}`), []byte(`["` + text + `","padding"]`), []byte(`"` + text + `"`)} {
+				if _, err := Parse(data); (err == nil) != (json.Valid(data) && utf8.Valid(data)) {
+					t.Fatalf("Parse(%q) = %v", data, err)
+				}
+			}
+		}
+	}
+}
+
 func TestFloat64AgreesWithStrconv(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200_000 {

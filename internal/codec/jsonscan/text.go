@@ -30,23 +30,27 @@ const (
 // special sets the high bit of the first byte in w that is a quote, a
 // backslash, a control character or not ASCII. Later bits mean nothing.
 func special(w uint64) uint64 {
-	quote := (w ^ lowBits*'"') - lowBits
+	// Flipping one bit swaps the quote with the space, which follows the control characters.
+	quoteOrControl := (w ^ lowBits*('"'^' ')) - lowBits*(' '+1)
 	backslash := (w ^ lowBits*'\\') - lowBits
-	control := w - lowBits*' '
-	return (quote | backslash | control | w) & highBits
+	return (quoteOrControl | backslash | w) & highBits
+}
+
+// skipPlain returns the position of the first special byte from i on, or one near the end of data.
+func skipPlain(data []byte, i int) int {
+	for ; i <= len(data)-8; i += 8 {
+		if found := special(binary.LittleEndian.Uint64(data[i : i+8])); found != 0 {
+			return i + bits.TrailingZeros64(found)>>3
+		}
+	}
+	return i
 }
 
 // text scans a string from after its opening quote to after its closing one.
 func (s *Scanner) text(i int) (end int, m marks) {
 	data := s.data
 	for {
-		for i+8 <= len(data) {
-			if found := special(binary.LittleEndian.Uint64(data[i:])); found != 0 {
-				i += bits.TrailingZeros64(found) / 8
-				break
-			}
-			i += 8
-		}
+		i = skipPlain(data, i)
 		switch c := at(data, i); {
 		case c == '"':
 			return i + 1, m

@@ -72,14 +72,26 @@ func (v *Vector) Len() int { return v.rows }
 // SetBytes sets a text or binary value.
 func (v *Vector) SetBytes(row int, value []byte) {
 	v.advance(row)
-	v.data = append(v.data, value...)
+	const short = 32
+	v.reserve(max(len(value), short))
+	start := len(v.data)
+	v.data = v.data[:start+len(value)]
+	// A copy of a fixed size needs no call. What it takes too much lies past the end.
+	if len(value) <= short && cap(value) >= short {
+		*(*[short]byte)(v.data[start : start+short]) = [short]byte(value[:short])
+	} else {
+		copy(v.data[start:], value)
+	}
 	v.offsets = append(v.offsets, int32(len(v.data)))
 }
 
 // Set64 sets a value of eight bytes.
 func (v *Vector) Set64(row int, bits uint64) {
 	v.advance(row)
-	v.data = binary.LittleEndian.AppendUint64(v.data, bits)
+	v.reserve(8)
+	start := len(v.data)
+	v.data = v.data[:start+8]
+	binary.LittleEndian.PutUint64(v.data[start:], bits)
 }
 
 // Set32 sets a value of four bytes.
@@ -104,6 +116,19 @@ func (v *Vector) SetWords(row int, words [4]uint64) {
 	for _, word := range words[:v.width/8] {
 		v.data = binary.LittleEndian.AppendUint64(v.data, word)
 	}
+}
+
+func (v *Vector) reserve(size int) {
+	if cap(v.data)-len(v.data) < size {
+		v.grow(size)
+	}
+}
+
+// grow doubles the memory of all but outsize data. Append would add a quarter, and so copy four times as much.
+func (v *Vector) grow(size int) {
+	const maxStep = 4 << 20
+	step := max(min(len(v.data), maxStep), len(v.data)/4)
+	v.data = append(make([]byte, 0, len(v.data)+step+size), v.data...)
 }
 
 func (v *Vector) advance(row int) {

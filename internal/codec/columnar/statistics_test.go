@@ -1,0 +1,34 @@
+package columnar
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+)
+
+func TestBoundsOfTextsThatStartAlike(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	for range 5000 {
+		start := strings.Repeat([]string{"\x00", "a", "\xff"}[r.IntN(3)], r.IntN(20))
+		builder := array.NewStringBuilder(memory.DefaultAllocator)
+		var texts []string
+		for range 1 + r.IntN(8) {
+			text := start[:len(start)-r.IntN(min(len(start), 2)+1)]
+			for range r.IntN(4) {
+				text += []string{"\x00", "a", "\xff"}[r.IntN(3)]
+			}
+			builder.AppendNulls(r.IntN(2))
+			builder.Append(text)
+			texts = append(texts, text)
+		}
+		values := builder.NewStringArray()
+		least, greatest := extremes(values)
+		if values.IsNull(least) || values.Value(least) != slices.Min(texts) || values.Value(greatest) != slices.Max(texts) {
+			t.Fatalf("%q has the bounds %q and %q", texts, values.Value(least), values.Value(greatest))
+		}
+	}
+}
