@@ -20,6 +20,7 @@ import (
 
 	"github.com/bargehq/barge/blobstore"
 	"github.com/bargehq/barge/blobstore/internal/remote"
+	"github.com/bargehq/barge/internal/sleep"
 )
 
 const retryDelay = 200 * time.Millisecond
@@ -50,10 +51,8 @@ func (b bucket) Copy(ctx context.Context, name, from string) error {
 	started, err := target.StartCopyFromURL(ctx, b.client.NewBlobClient(from).URL(), nil)
 	status := value(started.CopyStatus)
 	for err == nil && status == blob.CopyStatusTypePending {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(retryDelay):
+		if err := sleep.For(ctx, retryDelay); err != nil {
+			return err
 		}
 		var properties blob.GetPropertiesResponse
 		properties, err = target.GetProperties(ctx, nil)

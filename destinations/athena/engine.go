@@ -11,6 +11,7 @@ import (
 
 	"github.com/bargehq/barge/destinations/internal/warehouse"
 	"github.com/bargehq/barge/internal/fault"
+	"github.com/bargehq/barge/internal/sleep"
 )
 
 const (
@@ -68,10 +69,8 @@ func (e engine) execute(ctx context.Context, statement string) (execution, error
 
 func (e engine) await(ctx context.Context, id string) (execution, error) {
 	for pause := firstPoll; ; pause = min(pause*3/2, slowestPoll) {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return execution{}, ctx.Err()
+		if err := sleep.For(ctx, pause); err != nil {
+			return execution{}, err
 		}
 		var out struct{ QueryExecution execution }
 		err := e.call(ctx, "GetQueryExecution", object{"QueryExecutionId": id}, &out)

@@ -11,6 +11,8 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	bq "google.golang.org/api/bigquery/v2"
 	"google.golang.org/api/googleapi"
+
+	"github.com/bargehq/barge/internal/sleep"
 )
 
 const (
@@ -58,10 +60,8 @@ func (c *client) awaitJob(ctx context.Context, id string) error {
 		if job.Status != nil && job.Status.State == "DONE" {
 			return classify(failureOf(id, job.Status))
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
+		if err := sleep.For(ctx, pause); err != nil {
+			return err
 		}
 	}
 }

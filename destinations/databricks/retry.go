@@ -5,6 +5,8 @@ import (
 	"database/sql/driver"
 	"math/rand/v2"
 	"time"
+
+	"github.com/bargehq/barge/internal/sleep"
 )
 
 const (
@@ -31,10 +33,8 @@ func repeat(ctx context.Context, do func() error) error {
 		default:
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
+		if err := sleep.For(ctx, pause); err != nil {
+			return err
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	driver "github.com/duckdb/duckdb-go/v2"
 
 	"github.com/bargehq/barge/internal/fault"
+	"github.com/bargehq/barge/internal/sleep"
 )
 
 const (
@@ -37,10 +38,8 @@ func (s *session) open(ctx context.Context) (*driver.Connector, error) {
 		case time.Now().After(deadline):
 			return nil, s.lockedError(cause(err))
 		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(25 * time.Millisecond):
+		if err := sleep.For(ctx, 25*time.Millisecond); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/bargehq/barge/destinations"
 	"github.com/bargehq/barge/destinations/internal/sqlload"
 	"github.com/bargehq/barge/destinations/internal/sqlplan"
+	"github.com/bargehq/barge/internal/sleep"
 	"github.com/bargehq/barge/schema"
 )
 
@@ -137,10 +138,8 @@ func untilAlone(ctx context.Context, try func() error) error {
 		if !errors.Is(err, errRace) || tries == maxRaces {
 			return err
 		}
-		select {
-		case <-time.After(pauses.NextBackOff()):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := sleep.For(ctx, pauses.NextBackOff()); err != nil {
+			return err
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/bargehq/barge/internal/fault"
+	"github.com/bargehq/barge/internal/sleep"
 	"github.com/bargehq/barge/internal/work/stall"
 )
 
@@ -86,10 +87,8 @@ func (f *feed) next(ctx context.Context) ([]*kgo.Record, error) {
 		case err != nil && (isLate || !mayPass(err)):
 			return nil, err
 		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(retryPause):
+		if err := sleep.For(ctx, retryPause); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/bargehq/barge/blobstore"
-	"github.com/bargehq/barge/internal/control/bus"
+	"github.com/bargehq/barge/internal/sleep"
 	"github.com/bargehq/barge/internal/testenv"
 )
 
@@ -116,7 +116,7 @@ var normalized = regexp.MustCompile(`/normalize-.*\.(parquet|arrow|result\.json)
 func (s *storm) damage(harm func([]byte) []byte, choice int) error {
 	ctx, cancel := context.WithTimeout(s.ctx, 20*time.Second)
 	defer cancel()
-	for bus.Pause(ctx, 100*time.Millisecond) == nil {
+	for sleep.For(ctx, 100*time.Millisecond) == nil {
 		keys, _ := blobstore.Keys(ctx, s.store, "runs/") // the store may be down
 		keys = slices.DeleteFunc(keys, func(key string) bool { return !normalized.MatchString(key) })
 		if len(keys) == 0 {
@@ -144,7 +144,7 @@ func (s *storm) damage(harm func([]byte) []byte, choice int) error {
 func (s *storm) strike(faults []fault, ended func()) {
 	var lasting sync.WaitGroup
 	for _, f := range faults {
-		if bus.Pause(s.ctx, f.after) != nil {
+		if sleep.For(s.ctx, f.after) != nil {
 			break
 		}
 		lasting.Go(func() {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/bargehq/barge/internal/control/bus"
 	"github.com/bargehq/barge/internal/report"
+	"github.com/bargehq/barge/internal/sleep"
 	"github.com/bargehq/barge/internal/testenv"
 )
 
@@ -48,7 +48,7 @@ func (s stream) survive(t *testing.T) (f *fleet, load func() error) {
 	var writes, runs, looks atomic.Int64
 	repeat := func(count *atomic.Int64, pause time.Duration, do func() error) {
 		busy.Go(func() {
-			for ; !calm.Load() && bus.Pause(ctx, pause) == nil; count.Add(1) {
+			for ; !calm.Load() && sleep.For(ctx, pause) == nil; count.Add(1) {
 				if err := do(); err != nil {
 					fail(err)
 				}
@@ -78,7 +78,7 @@ func (s stream) survive(t *testing.T) (f *fleet, load func() error) {
 		"the coordinators": func() error { return crashAll(coordinators) },
 		s.server:           func() error { return testenv.Crash(s.server, time.Duration(r.IntN(500))*time.Millisecond) },
 	}
-	for i := 0; i < *streamKills && bus.Pause(ctx, time.Duration(200+r.IntN(1000))*time.Millisecond) == nil; i++ {
+	for i := 0; i < *streamKills && sleep.For(ctx, time.Duration(200+r.IntN(1000))*time.Millisecond) == nil; i++ {
 		if i%len(victims) == 0 {
 			r.Shuffle(len(victims), func(a, b int) { victims[a], victims[b] = victims[b], victims[a] })
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/bargehq/barge/blobstore/folder"
 	"github.com/bargehq/barge/destinations"
 	"github.com/bargehq/barge/internal/fault"
+	"github.com/bargehq/barge/internal/sleep"
 	"github.com/bargehq/barge/schema"
 )
 
@@ -122,10 +123,8 @@ func untilFresh(ctx context.Context, try func() error) error {
 		if !errors.Is(err, ErrStale) || losses == maxLosses {
 			return err
 		}
-		select {
-		case <-time.After(rand.N(time.Duration(losses) * 20 * time.Millisecond)):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := sleep.For(ctx, rand.N(time.Duration(losses)*20*time.Millisecond)); err != nil {
+			return err
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bargehq/barge/destinations"
+	"github.com/bargehq/barge/internal/sleep"
 	"github.com/bargehq/barge/internal/work/together"
 	"github.com/bargehq/barge/schema"
 )
@@ -108,10 +109,8 @@ func (l *Ledger) takeTurn(ctx context.Context, load destinations.Load, stage fun
 		}
 		// Rivals that all came back at once would again all plan for one entry.
 		pause := min(time.Since(start)*time.Duration(2*losses), maxPause)
-		select {
-		case <-time.After(rand.N(pause + 1)):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := sleep.For(ctx, rand.N(pause+1)); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bargehq/barge/internal/app/view"
-	"github.com/bargehq/barge/internal/control/bus"
 	"github.com/bargehq/barge/internal/control/client"
 	"github.com/bargehq/barge/internal/fault"
 	"github.com/bargehq/barge/internal/pipeline"
 	"github.com/bargehq/barge/internal/report"
+	"github.com/bargehq/barge/internal/sleep"
 )
 
 // following is the flags of barge run that ask for micro-batches.
@@ -94,7 +94,7 @@ func (a *app) runBatches(ctx context.Context, s *site, t target, options pipelin
 			return err
 		}
 		if run.Status == report.Failed && len(run.Stages) == 0 { // a refused batch takes no time
-			_ = bus.Pause(ctx, time.Second) // the loop sees that ctx has ended
+			_ = sleep.For(ctx, time.Second) // the loop sees that ctx has ended
 		}
 		options.Refresh, last, hasLoaded = "", run, hasLoaded || run.Status == report.Loaded
 	}

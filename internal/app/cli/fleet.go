@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bargehq/barge/internal/control/bus"
 	"github.com/bargehq/barge/internal/control/client"
 	"github.com/bargehq/barge/internal/pipeline"
 	"github.com/bargehq/barge/internal/report"
+	"github.com/bargehq/barge/internal/sleep"
 )
 
 // withFleet lends use a client of the fleet that a command cannot do without.
@@ -176,7 +176,7 @@ func (a *app) cancel(ctx context.Context, c *client.Client, which string, params
 		wasMissed := isFollowed && !slices.ContainsFunc(ended, report.Run.WasCanceled)
 		switch {
 		case wasMissed && time.Now().Before(deadline):
-			_ = bus.Pause(ctx, batchChase/50) // the next read fails if ctx has ended
+			_ = sleep.For(ctx, batchChase/50) // the next read fails if ctx has ended
 		case len(ids) == 0:
 			return nil, fmt.Errorf("%s has no queued or running run; see barge runs", which)
 		default:

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/bargehq/barge/internal/control/bus"
 	"github.com/bargehq/barge/internal/fault"
 	"github.com/bargehq/barge/internal/report"
+	"github.com/bargehq/barge/internal/sleep"
 	"github.com/bargehq/barge/internal/work/objects"
 	"github.com/bargehq/barge/jobs"
 )
@@ -111,7 +111,7 @@ func (a *account) report(ctx context.Context, announce func(jobs.Event) error) (
 	ctx, cancel := context.WithCancel(ctx)
 	var reporting sync.WaitGroup
 	reporting.Go(func() {
-		for pause := firstPause; bus.Pause(ctx, pause) == nil; pause = min(2*pause, longestPause) {
+		for pause := firstPause; sleep.For(ctx, pause) == nil; pause = min(2*pause, longestPause) {
 			select {
 			case <-a.changed:
 			case <-ctx.Done():

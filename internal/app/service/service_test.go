@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/bargehq/barge/internal/control/bus"
+	"github.com/bargehq/barge/internal/sleep"
 )
 
 func TestProgramFailsOnceNATSHangsUpForGood(t *testing.T) {
@@ -25,7 +26,7 @@ func TestProgramFailsOnceNATSHangsUpForGood(t *testing.T) {
 		if err := env.Conn.Publish(strings.Repeat("x", 2*server.MAX_CONTROL_LINE_SIZE), nil); err != nil {
 			return err
 		}
-		if bus.Pause(ctx, time.Minute) == nil {
+		if sleep.For(ctx, time.Minute) == nil {
 			t.Error("the program was left running")
 		}
 		return nil

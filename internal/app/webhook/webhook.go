@@ -17,9 +17,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/bargehq/barge/internal/control/bus"
 	"github.com/bargehq/barge/internal/control/run"
 	"github.com/bargehq/barge/internal/report"
+	"github.com/bargehq/barge/internal/sleep"
 )
 
 const (
@@ -136,7 +136,7 @@ func (s *Sender) deliver(ctx context.Context, r report.Run) error {
 	}
 	for try := 1; ; try++ {
 		mayPass, err := s.post(ctx, body)
-		if err == nil || !mayPass || try == maxTries || bus.Pause(ctx, firstPause<<(try-1)) != nil {
+		if err == nil || !mayPass || try == maxTries || sleep.For(ctx, firstPause<<(try-1)) != nil {
 			return err
 		}
 	}

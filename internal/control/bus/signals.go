@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -80,14 +79,4 @@ func subscribe(ctx context.Context, conn *nats.Conn, subject string, handle nats
 	}
 	context.AfterFunc(ctx, func() { _ = subscription.Unsubscribe() }) // fails only on a closed connection
 	return nil
-}
-
-// Pause waits for d, unless ctx ends first.
-func Pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

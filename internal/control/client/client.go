@@ -17,6 +17,7 @@ import (
 	"github.com/bargehq/barge/internal/fault"
 	"github.com/bargehq/barge/internal/pipeline"
 	"github.com/bargehq/barge/internal/report"
+	"github.com/bargehq/barge/internal/sleep"
 	"github.com/bargehq/barge/jobs"
 )
 
@@ -75,7 +76,7 @@ func On(ctx context.Context, conn *nats.Conn) (*Client, error) {
 		if isElecting := errors.Is(err, context.DeadlineExceeded) && bus.Diagnose(ctx, conn) == nil; isElecting {
 			wait = outageWait
 		}
-		if time.Since(began) > wait || bus.Pause(ctx, 100*time.Millisecond) != nil {
+		if time.Since(began) > wait || sleep.For(ctx, 100*time.Millisecond) != nil {
 			return nil, whyNoHistory(ctx, conn, err)
 		}
 	}
@@ -133,7 +134,7 @@ func (c *Client) insist(ctx context.Context, write func() error) error {
 	for deadline := time.Now().Add(outageWait); ; {
 		err := write()
 		hopeless := c.refused(err) || c.conn.IsClosed() || time.Now().After(deadline)
-		if err == nil || hopeless || bus.Pause(ctx, 500*time.Millisecond) != nil {
+		if err == nil || hopeless || sleep.For(ctx, 500*time.Millisecond) != nil {
 			return err
 		}
 	}

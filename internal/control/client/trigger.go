@@ -14,6 +14,7 @@ import (
 	"github.com/bargehq/barge/internal/control/trigger"
 	"github.com/bargehq/barge/internal/pipeline"
 	"github.com/bargehq/barge/internal/report"
+	"github.com/bargehq/barge/internal/sleep"
 )
 
 // appInbox is where the restricted user of deploy/nats/permissions.conf may get answers.
@@ -75,7 +76,7 @@ func askTrigger(ctx context.Context, conn *nats.Conn, name string, m trigger.Mes
 func askPatiently[Q, A any](ctx context.Context, conn *nats.Conn, question bus.Question[Q, A], body Q) (A, error) {
 	for deadline := time.Now().Add(outageWait); ; {
 		answer, err := question.Ask(ctx, conn, body)
-		if !errors.Is(err, bus.ErrNoCoordinator) || time.Now().After(deadline) || bus.Pause(ctx, 500*time.Millisecond) != nil {
+		if !errors.Is(err, bus.ErrNoCoordinator) || time.Now().After(deadline) || sleep.For(ctx, 500*time.Millisecond) != nil {
 			if err != nil && ctx.Err() != nil {
 				err = context.Cause(ctx)
 			}

@@ -19,12 +19,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bargehq/barge/blobstore"
-	"github.com/bargehq/barge/internal/control/bus"
 	"github.com/bargehq/barge/internal/control/deployments"
 	"github.com/bargehq/barge/internal/control/history"
 	"github.com/bargehq/barge/internal/control/run"
 	"github.com/bargehq/barge/internal/control/scheduler"
 	"github.com/bargehq/barge/internal/report"
+	"github.com/bargehq/barge/internal/sleep"
 	"github.com/bargehq/barge/jobs"
 )
 
@@ -100,7 +100,7 @@ func (c *Coordinator) Run(ctx context.Context) {
 		c.termFailure.set(fmt.Errorf("it has stepped down: %w", err))
 		c.Log.Warn("not coordinating; trying again", "error", err)
 		// Two that create a stream on a NATS cluster at the same moment both time out.
-		if bus.Pause(ctx, time.Second/2+rand.N(time.Second)) != nil {
+		if sleep.For(ctx, time.Second/2+rand.N(time.Second)) != nil {
 			return
 		}
 	}

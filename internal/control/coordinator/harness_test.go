@@ -22,6 +22,7 @@ import (
 	"github.com/bargehq/barge/internal/control/coordinator"
 	"github.com/bargehq/barge/internal/pipeline"
 	"github.com/bargehq/barge/internal/report"
+	"github.com/bargehq/barge/internal/sleep"
 	"github.com/bargehq/barge/internal/work/objects"
 	"github.com/bargehq/barge/internal/work/worker"
 	"github.com/bargehq/barge/jobs"
@@ -157,7 +158,7 @@ func (f *fleet) startWorker(config worker.Config) process {
 func (f *fleet) until(what string, holds func() bool) {
 	f.Helper()
 	for !holds() {
-		if bus.Pause(f.ctx, 5*time.Millisecond) != nil {
+		if sleep.For(f.ctx, 5*time.Millisecond) != nil {
 			f.Fatalf("gave up waiting until %s", what)
 		}
 	}

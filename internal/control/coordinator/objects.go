@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/bargehq/barge/blobstore"
-	"github.com/bargehq/barge/internal/control/bus"
+	"github.com/bargehq/barge/internal/sleep"
 	"github.com/bargehq/barge/internal/work/objects"
 	"github.com/bargehq/barge/jobs"
 )
@@ -37,7 +37,7 @@ func (t *term) persist(q *tasks, use func(context.Context) error, again func(att
 		if !again(attempt, err) {
 			return err
 		}
-		if bus.Pause(t.ctx, min(t.Scheduler.Backoff*time.Duration(attempt), maxStorePause)) != nil {
+		if sleep.For(t.ctx, min(t.Scheduler.Backoff*time.Duration(attempt), maxStorePause)) != nil {
 			return err
 		}
 	}

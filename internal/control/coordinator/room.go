@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bargehq/barge/internal/control/bus"
 	"github.com/bargehq/barge/internal/control/run"
 	"github.com/bargehq/barge/internal/fault"
 	"github.com/bargehq/barge/internal/report"
+	"github.com/bargehq/barge/internal/sleep"
 	"github.com/bargehq/barge/jobs"
 )
 
@@ -50,7 +50,7 @@ func (t *term) awaitStore(err error) {
 		if fault.NoRoom(err) {
 			t.makeRoom()
 		}
-		if bus.Pause(t.ctx, probeEvery) != nil {
+		if sleep.For(t.ctx, probeEvery) != nil {
 			return
 		}
 		select {

@@ -14,6 +14,7 @@ import (
 	"github.com/bargehq/barge/internal/control/bus"
 	"github.com/bargehq/barge/internal/control/scheduler"
 	"github.com/bargehq/barge/internal/report"
+	"github.com/bargehq/barge/internal/sleep"
 	"github.com/bargehq/barge/jobs"
 )
 
@@ -155,7 +156,7 @@ func (t *term) restoreQueue() error {
 
 func (t *term) every(interval time.Duration, do func() error) error {
 	for {
-		if err := bus.Pause(t.ctx, interval); err != nil {
+		if err := sleep.For(t.ctx, interval); err != nil {
 			return err
 		}
 		if err := do(); err != nil {

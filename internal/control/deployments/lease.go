@@ -8,7 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/bargehq/barge/internal/control/bus"
+	"github.com/bargehq/barge/internal/sleep"
 )
 
 const (
@@ -49,7 +49,7 @@ func (l *Lease) Acquire(ctx context.Context) error {
 				return err
 			}
 		}
-		if err := bus.Pause(ctx, l.term/renewals); err != nil {
+		if err := sleep.For(ctx, l.term/renewals); err != nil {
 			return err
 		}
 	}
@@ -58,7 +58,7 @@ func (l *Lease) Acquire(ctx context.Context) error {
 // Hold renews the lease until ctx ends or the lease is lost.
 func (l *Lease) Hold(ctx context.Context) error {
 	for renewed := time.Now(); ; {
-		if err := bus.Pause(ctx, l.term/renewals); err != nil {
+		if err := sleep.For(ctx, l.term/renewals); err != nil {
 			return err
 		}
 		switch err := l.write(ctx, l.holder, l.revision); {

@@ -13,6 +13,7 @@ import (
 	"github.com/bargehq/barge/internal/control/bus"
 	"github.com/bargehq/barge/internal/control/quota"
 	"github.com/bargehq/barge/internal/report"
+	"github.com/bargehq/barge/internal/sleep"
 )
 
 const (
@@ -111,7 +112,7 @@ func (b bucket) Get(ctx context.Context, id string) (Record, error) {
 		if !stored {
 			return Record{}, notFound(id)
 		}
-		_ = bus.Pause(ctx, lagWait/100) // the next read fails if ctx has ended
+		_ = sleep.For(ctx, lagWait/100) // the next read fails if ctx has ended
 	}
 }
 

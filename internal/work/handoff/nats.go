@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/bargehq/barge/internal/fault"
+	"github.com/bargehq/barge/internal/sleep"
 )
 
 const (
@@ -171,10 +172,8 @@ func (r remote) send(ctx context.Context, question []byte) (*nats.Msg, error) {
 		if !errors.Is(err, nats.ErrNoResponders) {
 			return nil, fmt.Errorf("ask the script through NATS: %w", err)
 		}
-		select {
-		case <-time.After(250 * time.Millisecond):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := sleep.For(ctx, 250*time.Millisecond); err != nil {
+			return nil, err
 		}
 	}
 	return nil, fault.Refused.Wrap(errGone)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bargehq/barge/internal/fault"
+	"github.com/bargehq/barge/internal/sleep"
 )
 
 const (
@@ -107,9 +108,7 @@ func (l *Log) Report(ctx context.Context, redact func(string) string, send func(
 	var reporting sync.WaitGroup
 	reporting.Go(func() {
 		for sent, pause := "", firstPause; ; {
-			select {
-			case <-time.After(pause):
-			case <-ctx.Done():
+			if sleep.For(ctx, pause) != nil {
 				return
 			}
 			if text := l.text(redact, false); text != sent && text != "" {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bargehq/barge/extract"
 	"github.com/bargehq/barge/internal/fault"
+	"github.com/bargehq/barge/internal/sleep"
 	"github.com/bargehq/barge/internal/work/plan"
 	"github.com/bargehq/barge/jobs"
 )
@@ -53,9 +54,7 @@ func (t *task) watch(ctx context.Context) error {
 		if hasNew || err != nil {
 			return err
 		}
-		select {
-		case <-time.After(askEvery):
-		case <-ctx.Done():
+		if sleep.For(ctx, askEvery) != nil {
 			return context.Cause(ctx)
 		}
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/bargehq/barge/internal/control/bus"
 	"github.com/bargehq/barge/internal/fault"
+	"github.com/bargehq/barge/internal/sleep"
 	"github.com/bargehq/barge/jobs"
 )
 
@@ -90,7 +90,7 @@ func (w *Worker) report(ctx context.Context, event jobs.Event, publish func(cont
 	for deadline := time.Now().Add(reportWait); ; {
 		err := publish(ctx, event)
 		hopeless := errors.Is(err, nats.ErrMaxPayload) || w.Conn.IsClosed() || time.Now().After(deadline)
-		if err == nil || hopeless || bus.Pause(ctx, retryPause) != nil {
+		if err == nil || hopeless || sleep.For(ctx, retryPause) != nil {
 			return err
 		}
 	}

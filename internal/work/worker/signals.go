@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/bargehq/barge/internal/control/bus"
+	"github.com/bargehq/barge/internal/sleep"
 	"github.com/bargehq/barge/jobs"
 )
 
@@ -41,7 +42,7 @@ func (w *Worker) cancel(cause error, isMeant func(jobs.ID) bool) {
 }
 
 func (w *Worker) beatUntil(ctx context.Context) {
-	for bus.Pause(ctx, w.Heartbeat) == nil {
+	for sleep.For(ctx, w.Heartbeat) == nil {
 		w.beat(false)
 	}
 }
@@ -109,12 +110,12 @@ func Throttle(conn *nats.Conn) func(ctx context.Context, key string, perSecond f
 		for {
 			wait, err := bus.Throttle.Ask(ctx, conn, rate)
 			if err == nil {
-				return bus.Pause(ctx, wait)
+				return sleep.For(ctx, wait)
 			}
 			if !errors.Is(err, bus.ErrNoCoordinator) {
 				return err
 			}
-			if err := bus.Pause(ctx, time.Second); err != nil {
+			if err := sleep.For(ctx, time.Second); err != nil {
 				return err
 			}
 		}

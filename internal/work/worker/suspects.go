@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/bargehq/barge/internal/control/bus"
+	"github.com/bargehq/barge/internal/sleep"
 	"github.com/bargehq/barge/jobs"
 )
 
@@ -82,7 +82,7 @@ func (w *Worker) isAloneWithin(ctx context.Context, wait time.Duration) (alone b
 	defer cancel()
 	for {
 		w.locked(func() { alone = w.busy() == 1 })
-		if alone || bus.Pause(ctx, clearPoll) != nil {
+		if alone || sleep.For(ctx, clearPoll) != nil {
 			return alone
 		}
 	}

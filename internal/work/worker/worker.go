@@ -16,7 +16,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/time/rate"
 
-	"github.com/bargehq/barge/internal/control/bus"
+	"github.com/bargehq/barge/internal/sleep"
 	"github.com/bargehq/barge/jobs"
 )
 
@@ -136,7 +136,7 @@ func (w *Worker) serve(ctx, work context.Context) {
 			err = errNoQueue
 		}
 		w.complaints.Do(func() { w.Log.Warn("cannot take jobs", "error", err) })
-		if bus.Pause(ctx, retryPause) != nil {
+		if sleep.For(ctx, retryPause) != nil {
 			return
 		}
 	}

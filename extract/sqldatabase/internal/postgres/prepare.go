@@ -15,6 +15,7 @@ import (
 
 	"github.com/bargehq/barge/extract/sqldatabase/internal/database"
 	"github.com/bargehq/barge/internal/codec/sqlquote"
+	"github.com/bargehq/barge/internal/sleep"
 )
 
 // patience is how long barge waits for the application's transactions to end.
@@ -258,7 +259,7 @@ func (s *session) awaitWriters(ctx context.Context, relations []int64) error {
 		if waited > patience {
 			return fmt.Errorf("the copy waits for a transaction that has been writing for over %v; end it: it is in the server's process %d, or if that is 0 in pg_prepared_xacts", patience, pid)
 		}
-		if err := pause(ctx, min(max(slotPoll, waited/8), time.Second)); err != nil {
+		if err := sleep.For(ctx, min(max(slotPoll, waited/8), time.Second)); err != nil {
 			return err
 		}
 	}

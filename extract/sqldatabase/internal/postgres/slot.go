@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/bargehq/barge/extract/sqldatabase/internal/database"
+	"github.com/bargehq/barge/internal/sleep"
 )
 
 const (
@@ -72,7 +73,7 @@ func (found *slot) checkHas(name string, from pglogrepl.LSN) error {
 
 // isInUse reports whether a run reads the slot within a moment, as one that follows the log does.
 func (s *session) isInUse(ctx context.Context, feed database.Feed) bool {
-	for began := time.Now(); time.Since(began) < 2*slotGrace && pause(ctx, slotPoll) == nil; {
+	for began := time.Now(); time.Since(began) < 2*slotGrace && sleep.For(ctx, slotPoll) == nil; {
 		var isActive bool
 		err := s.conn.QueryRow(ctx, "SELECT active FROM pg_replication_slots WHERE slot_name = $1", feed.Slot).Scan(&isActive)
 		if err != nil || isActive {
@@ -101,18 +102,9 @@ func (s *session) withSlot(ctx context.Context, feed database.Feed, mayEvict boo
 				return s.classify(err)
 			}
 		}
-		if err := pause(ctx, max(slotPoll, waited/8)); err != nil {
+		if err := sleep.For(ctx, max(slotPoll, waited/8)); err != nil {
 			return err
 		}
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }
 
