@@ -2,10 +2,12 @@ package run_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/bargehq/barge/internal/control/run"
+	"github.com/bargehq/barge/internal/report"
 	"github.com/bargehq/barge/jobs"
 	"github.com/bargehq/barge/normalize"
 	"github.com/bargehq/barge/schema"
@@ -63,6 +65,20 @@ func TestAChainOfConflictsIsRedoneSideBySide(t *testing.T) {
 	p.infer(2, "c bigint")
 	p.infer(1, "b bigint")
 	p.expect("commit")
+}
+
+func TestASketchIsNoProgress(t *testing.T) {
+	p := begin(t, jobs.Terms{Forecasts: true}, direct(), resumable(1))
+	p.extract(0, 5, true)
+	p.infer(0, "a bigint")
+	p.infer(1, "a text", "b bigint")
+	p.expectGiven(4, "a bigint, sketch")
+	p.infer(4, "c text")
+	stages := p.Report().Stages
+	normalize := stages[slices.IndexFunc(stages, func(s report.Stage) bool { return s.Name == string(jobs.Normalize) })]
+	if normalize.Done != 1 {
+		t.Errorf("%d chunks count as done, want 1", normalize.Done)
+	}
 }
 
 func TestAChunkIsRedoneIfItsForecastWasWrong(t *testing.T) {

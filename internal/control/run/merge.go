@@ -115,6 +115,9 @@ type chunkCounts struct {
 }
 
 func (t *chunkCounts) count(result *jobs.Normalized, sign int) {
+	if result.Sketch { // its chunk is yet to be normalized
+		return
+	}
 	t.results += sign
 	t.records += int64(sign) * result.Records
 	for _, file := range result.Files {
