@@ -47,18 +47,8 @@ func (f Forward) Begin(ctx context.Context, load destinations.Load) error {
 	if err := f.lakehouse.EnsureDataset(ctx); err != nil {
 		return err
 	}
-	s, _, err := f.catchUp(ctx, load)
-	begun := s.committed || s.own == sqlplan.Open
-	if err != nil || begun {
+	if begun, err := makeWay(ctx, f, load); err != nil || begun {
 		return err
-	}
-	if err := s.refusal(load); err != nil {
-		return err
-	}
-	for _, earlier := range s.abandoned {
-		if _, err := f.abort(ctx, earlier); err != nil {
-			return err
-		}
 	}
 	return f.lakehouse.Run(ctx, f.lakehouse.Planner().OfferReceipt(load, sqlplan.Open))
 }

@@ -31,6 +31,30 @@ func (s tryState) refusal(load destinations.Load) error {
 	return nil
 }
 
+// rollsForward is a protocol in which anyone finishes a commit that another has begun.
+type rollsForward interface {
+	catchUp(ctx context.Context, load destinations.Load) (tryState, int64, error)
+	abort(ctx context.Context, load destinations.Load) (committed bool, err error)
+}
+
+// makeWay ends the earlier tries of a load's lane, unless this one has begun.
+func makeWay(ctx context.Context, protocol rollsForward, load destinations.Load) (begun bool, err error) {
+	s, _, err := protocol.catchUp(ctx, load)
+	begun = s.committed || s.own == sqlplan.Open
+	if err != nil || begun {
+		return begun, err
+	}
+	if err := s.refusal(load); err != nil {
+		return false, err
+	}
+	for _, earlier := range s.abandoned {
+		if _, err := protocol.abort(ctx, earlier); err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
 // Begin opens a try, and aborts the earlier ones that its lane has left open.
 func (d Dataset) Begin(ctx context.Context, load destinations.Load) error {
 	return d.withReceipts(ctx, load, Begin, func(s tryState, catalog sqlplan.Catalog) error {

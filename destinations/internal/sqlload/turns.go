@@ -45,18 +45,8 @@ func (t Turns) Begin(ctx context.Context, load destinations.Load) error {
 	if err := t.ensureLedger(ctx); err != nil {
 		return err
 	}
-	s, _, err := t.catchUp(ctx, load)
-	begun := s.committed || s.own == sqlplan.Open
-	if err != nil || begun {
+	if begun, err := makeWay(ctx, t, load); err != nil || begun {
 		return err
-	}
-	if err := s.refusal(load); err != nil {
-		return err
-	}
-	for _, earlier := range s.abandoned {
-		if _, err := t.abort(ctx, earlier); err != nil {
-			return err
-		}
 	}
 	return t.db.Run(ctx, t.db.Planner().AddReceipt(load, sqlplan.Open))
 }
