@@ -13,21 +13,34 @@ import (
 type object map[string]json.RawMessage
 
 // fields binds the members of a stored object to pointers into a struct.
-type fields map[string]any
+type fields []struct {
+	key     string
+	pointer any
+}
+
+// find returns the pointer for a key, or nil.
+func (f fields) find(key string) any {
+	for _, field := range f {
+		if field.key == key {
+			return field.pointer
+		}
+	}
+	return nil
+}
 
 // take moves the members that fields names out of o. One that holds a zero value
 // stays, so that writing it back gives what was read, and so the same hash.
 func (o object) take(fields fields) error {
-	for key, field := range fields {
-		value, ok := o[key]
+	for _, field := range fields {
+		value, ok := o[field.key]
 		if !ok {
 			continue
 		}
-		if err := json.Unmarshal(value, field); err != nil {
-			return fmt.Errorf("%s: %w", key, err)
+		if err := json.Unmarshal(value, field.pointer); err != nil {
+			return fmt.Errorf("%s: %w", field.key, err)
 		}
-		if !isZero(field) {
-			delete(o, key)
+		if !isZero(field.pointer) {
+			delete(o, field.key)
 		}
 	}
 	return nil
@@ -37,9 +50,9 @@ func (o object) take(fields fields) error {
 func (o object) with(fields fields) object {
 	out := make(object, len(o)+4)
 	maps.Copy(out, o)
-	for key, field := range fields {
-		if !isZero(field) {
-			out[key] = raw(field)
+	for _, field := range fields {
+		if !isZero(field.pointer) {
+			out[field.key] = raw(field.pointer)
 		}
 	}
 	return out
@@ -109,13 +122,14 @@ func writeByName[T named](items []T) json.RawMessage {
 func readByName[T any, P interface {
 	*T
 	named
+	json.Unmarshaler
 }](data json.RawMessage) (items []P, err error) {
 	if data == nil {
 		return nil, nil
 	}
 	err = eachMember(data, func(name string, value json.RawMessage) error {
 		item := P(new(T))
-		if err := json.Unmarshal(value, item); err != nil {
+		if err := item.UnmarshalJSON(value); err != nil {
 			return fmt.Errorf("%q: %w", name, err)
 		}
 		*item.name() = name

@@ -90,6 +90,6 @@ func (e editor) partition(hints ColumnHints, format TableFormat, isOptional bool
 	}
 	stored := object(t.Extra).with(nil)
 	delete(stored, icebergPartitions)
-	t.Extra = stored.with(fields{icebergPartitions: &transforms}).orNil()
+	t.Extra = stored.with(fields{{icebergPartitions, &transforms}}).orNil()
 	return nil
 }

@@ -45,7 +45,7 @@ func (p *pattern) UnmarshalText(text []byte) (err error) {
 }
 
 func (s *settings) fields() fields {
-	return fields{"schema_contract": (*storedContract)(&s.contract), "x-naming-overrides": &s.overrides}
+	return fields{{"schema_contract", (*storedContract)(&s.contract)}, {"x-naming-overrides", &s.overrides}}
 }
 
 func (s *settings) stored() object { return s.rest.with(s.fields()) }
@@ -55,7 +55,7 @@ func (s *settings) read(stored object) error {
 	var preferred json.RawMessage
 	err := firstError(
 		stored.take(s.fields()),
-		maps.Clone(stored).take(fields{"detections": &s.detections, "default_hints": &s.hints, "preferred_types": &preferred}),
+		maps.Clone(stored).take(fields{{"detections", &s.detections}, {"default_hints", &s.hints}, {"preferred_types", &preferred}}),
 	)
 	if err != nil || preferred == nil || string(preferred) == "null" {
 		return err
@@ -77,7 +77,7 @@ type normalizer struct {
 }
 
 func (n *normalizer) fields() fields {
-	return fields{"max_nesting": &n.maxNesting, "root_key_propagation": &n.rootKey}
+	return fields{{"max_nesting", &n.maxNesting}, {"root_key_propagation", &n.rootKey}}
 }
 
 func (n *normalizer) stored(naming string) object {
@@ -85,15 +85,15 @@ func (n *normalizer) stored(naming string) object {
 	if config := n.config.with(n.fields()); len(config) > 0 || n.config != nil {
 		relational["config"] = raw(config)
 	}
-	return n.rest.with(fields{"names": &naming, "json": &relational})
+	return n.rest.with(fields{{"names", &naming}, {"json", &relational}})
 }
 
 func (n *normalizer) read(stored object, naming *string) error {
 	n.rest = stored
-	if err := n.rest.take(fields{"names": naming, "json": &n.json}); err != nil {
+	if err := n.rest.take(fields{{"names", naming}, {"json", &n.json}}); err != nil {
 		return err
 	}
-	if err := n.json.take(fields{"config": &n.config}); err != nil {
+	if err := n.json.take(fields{{"config", &n.config}}); err != nil {
 		return err
 	}
 	return n.config.take(n.fields())
@@ -148,7 +148,7 @@ func (s *Schema) NewColumn(name string, t DataType) *Column {
 
 // setFlag turns on a hint by its stored name.
 func (c *Column) setFlag(hint string) {
-	switch field := c.fields()[hint].(type) {
+	switch field := c.fields().find(hint).(type) {
 	case *bool:
 		*field = true
 	case nil:
@@ -189,7 +189,7 @@ func (t *Table) hasRootKey() bool {
 func (s *Schema) recordPropagation() {
 	var propagation, listed object
 	config := maps.Clone(s.normalizer.config)
-	if config.take(fields{"propagation": &propagation}) != nil || propagation.take(fields{"tables": &listed}) != nil {
+	if config.take(fields{{"propagation", &propagation}}) != nil || propagation.take(fields{{"tables", &listed}}) != nil {
 		return
 	}
 	tables, children := object{}, s.children()
@@ -201,7 +201,7 @@ func (s *Schema) recordPropagation() {
 		}
 	}
 	if listed != nil || len(tables) > 0 {
-		propagation = propagation.with(fields{"tables": &tables})
-		s.normalizer.config = config.with(fields{"propagation": &propagation})
+		propagation = propagation.with(fields{{"tables", &tables}})
+		s.normalizer.config = config.with(fields{{"propagation", &propagation}})
 	}
 }

@@ -77,7 +77,7 @@ func (s *Schema) content() object {
 
 // MarshalJSON writes the form that dlt keeps in _dlt_version.
 func (s *Schema) MarshalJSON() ([]byte, error) {
-	stored := s.content().with(fields{"x-foreign-tables": &s.foreign})
+	stored := s.content().with(fields{{"x-foreign-tables", &s.foreign}})
 	stored["version"] = raw(s.Version)
 	stored["version_hash"] = raw(s.Hash)
 	stored["previous_hashes"] = raw(append([]string{}, s.previous...))
@@ -91,7 +91,7 @@ func (s *Schema) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &s.rest); err != nil {
 		return err
 	}
-	if err := s.rest.take(fields{"engine_version": &engine, "name": &s.Name}); err != nil {
+	if err := s.rest.take(fields{{"engine_version", &engine}, {"name", &s.Name}}); err != nil {
 		return err
 	}
 	if err := checkEngine(s.Name, engine); err != nil {
@@ -100,8 +100,8 @@ func (s *Schema) UnmarshalJSON(data []byte) error {
 	var tables json.RawMessage
 	var settings, normalizers object
 	err := s.rest.take(fields{
-		"version": &s.Version, "version_hash": &s.Hash, "previous_hashes": &s.previous,
-		"tables": &tables, "settings": &settings, "normalizers": &normalizers, "x-foreign-tables": &s.foreign,
+		{"version", &s.Version}, {"version_hash", &s.Hash}, {"previous_hashes", &s.previous},
+		{"tables", &tables}, {"settings", &settings}, {"normalizers", &normalizers}, {"x-foreign-tables", &s.foreign},
 	})
 	if err == nil {
 		s.Tables, err = readByName[Table](tables)
@@ -137,13 +137,13 @@ const (
 
 func (t *Table) fields() fields {
 	return fields{
-		"name": &t.Name, "parent": &t.Parent, "resource": &t.Resource, "write_disposition": &t.Disposition,
-		"x-boundary-timestamp": &t.Boundary, "schema_contract": (*storedContract)(&t.Contract), "table_format": &t.Format,
+		{"name", &t.Name}, {"parent", &t.Parent}, {"resource", &t.Resource}, {"write_disposition", &t.Disposition},
+		{"x-boundary-timestamp", &t.Boundary}, {"schema_contract", (*storedContract)(&t.Contract)}, {"table_format", &t.Format},
 	}
 }
 
 func (t *Table) normalizerFields() fields {
-	return fields{"max_nesting": &t.MaxNesting, "seen-data": &t.SeenData}
+	return fields{{"max_nesting", &t.MaxNesting}, {"seen-data", &t.SeenData}}
 }
 
 // MarshalJSON writes dlt's form of a table.
@@ -154,7 +154,7 @@ func (t *Table) MarshalJSON() ([]byte, error) {
 		stored[strategyKey] = raw(t.Strategy)
 	}
 	var hints object
-	if err := stored.take(fields{normalizerKey: &hints}); err != nil {
+	if err := stored.take(fields{{normalizerKey, &hints}}); err != nil {
 		return nil, err
 	}
 	if kept := hints != nil; kept || t.SeenData || t.MaxNesting != nil {
@@ -171,7 +171,7 @@ func (t *Table) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &stored); err != nil {
 		return err
 	}
-	err := firstError(stored.take(t.fields()), stored.take(fields{"columns": &columns, normalizerKey: &hints}))
+	err := firstError(stored.take(t.fields()), stored.take(fields{{"columns", &columns}, {normalizerKey, &hints}}))
 	if err = firstError(err, hints.take(t.normalizerFields())); err != nil {
 		return err
 	}
@@ -192,15 +192,15 @@ func (t *Table) UnmarshalJSON(data []byte) error {
 
 func (c *Column) fields() fields {
 	return fields{
-		"name": &c.Name, "data_type": &c.Type, "precision": &c.Precision, "scale": &c.Scale, "timezone": &c.Timezone,
-		"nullable": (*negated)(&c.NotNull), "variant": &c.Variant, "x-declared": &c.Declared,
-		"x-source-type": &c.SourceType, "x-source-not-null": &c.SourceNotNull, "x-max-precision": &c.MaxPrecision,
-		"x-outdated":  &c.Outdated,
-		"primary_key": &c.PrimaryKey, "merge_key": &c.MergeKey, "unique": &c.Unique,
-		"hard_delete": &c.HardDelete, "dedup_sort": &c.DedupSort, "incremental": &c.Cursor,
-		"row_key": &c.RowKey, "parent_key": &c.ParentKey, "root_key": &c.RootKey,
-		"x-valid-from": &c.ValidFrom, "x-valid-to": &c.ValidTo, "x-row-version": &c.RowVersion,
-		"x-active-record-timestamp": &c.ActiveRecord,
+		{"name", &c.Name}, {"data_type", &c.Type}, {"precision", &c.Precision}, {"scale", &c.Scale}, {"timezone", &c.Timezone},
+		{"nullable", (*negated)(&c.NotNull)}, {"variant", &c.Variant}, {"x-declared", &c.Declared},
+		{"x-source-type", &c.SourceType}, {"x-source-not-null", &c.SourceNotNull}, {"x-max-precision", &c.MaxPrecision},
+		{"x-outdated", &c.Outdated},
+		{"primary_key", &c.PrimaryKey}, {"merge_key", &c.MergeKey}, {"unique", &c.Unique},
+		{"hard_delete", &c.HardDelete}, {"dedup_sort", &c.DedupSort}, {"incremental", &c.Cursor},
+		{"row_key", &c.RowKey}, {"parent_key", &c.ParentKey}, {"root_key", &c.RootKey},
+		{"x-valid-from", &c.ValidFrom}, {"x-valid-to", &c.ValidTo}, {"x-row-version", &c.RowVersion},
+		{"x-active-record-timestamp", &c.ActiveRecord},
 	}
 }
 
