@@ -35,7 +35,7 @@ func Run(w io.Writer, run report.Run, timeline report.Timeline) {
 	for _, row := range [][]string{
 		{"Run", run.ID}, {"Pipeline", run.Pipeline}, {"Script", run.Script}, {"Trigger", strings.TrimSpace(run.Trigger + " " + run.TriggerID)},
 		{"Status", Status(run)}, {"Waiting", run.Waiting}, {"Setback", setback(run.Setback)},
-		{"Dataset", Dataset(run.Dataset)}, {"Backfill", backfill(run.Backfill)}, {"Load", run.LoadID},
+		{"Dataset", datasetName(run.Dataset)}, {"Backfill", backfill(run.Backfill)}, {"Load", run.LoadID},
 		{"Started", instant(run.Started)}, {"Took", elapsed(run.Started, run.Ended)},
 		{"Records", join(humanize.Comma(recordsRead(run))+" read", leftOut(run.Summary))},
 	} {

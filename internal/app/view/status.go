@@ -30,8 +30,8 @@ func Status(run report.Run) string {
 	return status + when(run.Kind != "", " ("+string(run.Kind)+")")
 }
 
-// Dataset names where a run loads, or is empty if that was not recorded.
-func Dataset(d report.Dataset) string {
+// datasetName names where a run loads, or is empty if that was not recorded.
+func datasetName(d report.Dataset) string {
 	if d.Destination == "" {
 		return ""
 	}

@@ -131,27 +131,6 @@ func appendUnescaped(dst, raw []byte) []byte {
 	}
 }
 
-// AppendString appends text as a JSON string, escaping only what it must.
-func AppendString[T string | []byte](dst []byte, text T) []byte {
-	const hex = "0123456789abcdef"
-	dst = append(dst, '"')
-	start := 0
-	for i := range len(text) {
-		c := text[i]
-		if c >= ' ' && c != '"' && c != '\\' {
-			continue
-		}
-		dst = append(append(dst, text[start:i]...), '\\')
-		start = i + 1
-		if short := bytes.IndexByte([]byte("\"\\\b\f\n\r\t"), c); short >= 0 {
-			dst = append(dst, `"\bfnrt`[short])
-		} else {
-			dst = append(dst, 'u', '0', '0', hex[c>>4], hex[c&15])
-		}
-	}
-	return append(append(dst, text[start:]...), '"')
-}
-
 // ClosingQuote returns the position of the quote or line break that ends the string
 // whose content starts at i. It checks nothing, and is at least len(data) if there is none.
 func ClosingQuote(data []byte, i int) int {

@@ -70,7 +70,7 @@ func (a *Advance) Finish() (Outcome, error) {
 		outcome.Move.To, outcome.Warning = a.newest.plain(), c.doubtAbout(&a.newest)
 	}
 	if a.overflow {
-		crowd := fmt.Sprintf("resource %q: more than %d records have %s %s", c.resource, MaxBoundary, c.Path(), &a.newest)
+		crowd := fmt.Sprintf("resource %q: more than %d records have %s %s", c.resource, maxBoundary, c.Path(), &a.newest)
 		if !c.boundary.merges {
 			return Outcome{}, fault.Data.Errorf("%s, too many to tell from new ones in the next run; use a finer cursor, "+
 				`write_disposition "merge", or range_start "open" if no more records can get that value`, crowd)

@@ -39,7 +39,7 @@ func TestTheAdviceOfEachErrorLoadsEveryRecord(t *testing.T) {
 }
 
 func TestACrowdLoadsOnceWithAnOpenStart(t *testing.T) {
-	records := make([]string, MaxBoundary+1)
+	records := make([]string, maxBoundary+1)
 	for i := range records {
 		records[i] = fmt.Sprintf(`{"u":1,"a":%d}`, i)
 	}

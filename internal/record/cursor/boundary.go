@@ -13,8 +13,8 @@ import (
 	"github.com/bargehq/barge/schema"
 )
 
-// MaxBoundary is how many records at a cursor's newest value its state remembers.
-const MaxBoundary = 100_000
+// maxBoundary is how many records at a cursor's newest value its state remembers.
+const maxBoundary = 100_000
 
 // form is one of dlt's two kinds of hash, named by its length in bytes.
 type form int
@@ -57,7 +57,7 @@ func newBoundary(hints schema.Hints, stored json.RawMessage) (*boundary, error) 
 	return b, nil
 }
 
-// capacity is the number of hashes that MaxBoundary records have.
+// capacity is the number of hashes that maxBoundary records have.
 func (b *boundary) capacity() int {
 	perRecord := 0
 	if len(b.key) == 1 {
@@ -68,7 +68,7 @@ func (b *boundary) capacity() int {
 	if b.merges || len(b.key) == 0 {
 		perRecord++
 	}
-	return MaxBoundary * perRecord
+	return maxBoundary * perRecord
 }
 
 // hasher computes dlt's hashes of records.

@@ -183,7 +183,7 @@ func TestRowOrderSaysWhenToStop(t *testing.T) {
 }
 
 func TestStateStaysBoundedWhenRecordsCrowdTheNewestValue(t *testing.T) {
-	records := make([]string, MaxBoundary+1)
+	records := make([]string, maxBoundary+1)
 	for i := range records {
 		records[i] = fmt.Sprintf(`{"u":1,"a":%d,"b":0}`, i)
 	}

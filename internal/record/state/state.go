@@ -18,8 +18,8 @@ import (
 	"github.com/bargehq/barge/internal/fault"
 )
 
-// EngineVersion is the version of dlt's state that barge reads and writes.
-const EngineVersion = 4
+// engineVersion is the version of dlt's state that barge reads and writes.
+const engineVersion = 4
 
 const (
 	versionKey = "_state_version"
@@ -43,9 +43,9 @@ func Unpack(stored *destinations.State) (*State, error) {
 		return &State{Tree: Tree{}}, nil
 	}
 	switch engine := stored.EngineVersion; {
-	case engine > EngineVersion:
-		return nil, fault.Refused.Errorf("the pipeline's state has engine version %d, and barge knows %d; upgrade barge, or load into another dataset", engine, EngineVersion)
-	case engine < EngineVersion:
+	case engine > engineVersion:
+		return nil, fault.Refused.Errorf("the pipeline's state has engine version %d, and barge knows %d; upgrade barge, or load into another dataset", engine, engineVersion)
+	case engine < engineVersion:
 		return nil, fault.Refused.Errorf("the pipeline's state has the old engine version %d; run it once with a current dlt, which upgrades it", engine)
 	}
 	tree, err := inflate(stored.Packed)
@@ -76,7 +76,7 @@ func inflate(packed string) (Tree, error) {
 
 // Pack returns the next version to store, or nil if nothing has changed.
 func (s *State) Pack() (*destinations.State, error) {
-	next := &destinations.State{Version: s.version + 1, EngineVersion: EngineVersion, Hash: s.hash()}
+	next := &destinations.State{Version: s.version + 1, EngineVersion: engineVersion, Hash: s.hash()}
 	if next.Hash == s.unpacked {
 		return nil, nil
 	}
@@ -127,7 +127,7 @@ func (s *State) SchemaNames() []string {
 
 // Sources lists the sources that have any state.
 func (s *State) Sources() []string {
-	return slices.DeleteFunc(s.Keys(sourcesKey), func(name string) bool { return s.Source(name).IsEmpty() })
+	return slices.DeleteFunc(s.Keys(sourcesKey), func(name string) bool { return s.Source(name).isEmpty() })
 }
 
 // Source returns a source's part of the state. Changes to it count after SetSource.

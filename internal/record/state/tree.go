@@ -100,10 +100,10 @@ func (t Tree) Delete(path ...string) {
 	delete(object, path[len(path)-1])
 }
 
-// IsEmpty reports whether the tree holds nothing but objects.
-func (t Tree) IsEmpty() bool {
+// isEmpty reports whether the tree holds nothing but objects.
+func (t Tree) isEmpty() bool {
 	for _, value := range t {
-		if object, ok := value.(map[string]any); !ok || !Tree(object).IsEmpty() {
+		if object, ok := value.(map[string]any); !ok || !Tree(object).isEmpty() {
 			return false
 		}
 	}

@@ -107,8 +107,8 @@ func (s *Sink) Finish() (jobs.Extracted, error) {
 func (s *Sink) event() (event jobs.Extracted, err error) {
 	event = jobs.Extracted{First: s.next, Seq: s.seq, Chunks: s.chunks}
 	s.next += len(s.chunks)
-	if s.next > MaxChunks {
-		return event, fault.Config.Errorf("a partition has more than %d chunks; raise --chunk-size", MaxChunks)
+	if s.next > maxChunks {
+		return event, fault.Config.Errorf("a partition has more than %d chunks; raise --chunk-size", maxChunks)
 	}
 	if err := s.storeRefs(); err != nil {
 		return event, err

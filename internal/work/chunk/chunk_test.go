@@ -264,11 +264,11 @@ func TestStateChangesKeepTheOrderOfTheirLastCalls(t *testing.T) {
 }
 
 func TestTooManyChunksAreRefused(t *testing.T) {
-	a := newAttempt(t, Config{Size: 1, First: MaxChunks - 1})
+	a := newAttempt(t, Config{Size: 1, First: maxChunks - 1})
 	if err := a.Write("a", extract.Piece{JSON: []byte("1 2")}); err == nil || !strings.Contains(err.Error(), "--chunk-size") {
 		t.Errorf("Write gives %v", err)
 	}
-	a = newAttempt(t, Config{Size: 100, First: MaxChunks - 1})
+	a = newAttempt(t, Config{Size: 100, First: maxChunks - 1})
 	a.must(a.Write("a", extract.Piece{JSON: []byte("1 2")}))
 	a.finish()
 }

@@ -13,7 +13,7 @@ import (
 // The limits that a record's position, one integer, sets on a run.
 const (
 	MaxPartitions = 1 << 19
-	MaxChunks     = 1 << 20
+	maxChunks     = 1 << 20
 )
 
 // partitionsPerObject bounds what an extract job reads to find its own partition.

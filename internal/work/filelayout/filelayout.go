@@ -19,8 +19,8 @@ import (
 	"github.com/bargehq/barge/blobstore"
 )
 
-// Default is dlt's layout, which also holds for the tables whose names start with "_dlt".
-const Default = "{table_name}/{load_id}.{file_id}.{ext}"
+// defaultLayout is dlt's layout, which also holds for the tables whose names start with "_dlt".
+const defaultLayout = "{table_name}/{load_id}.{file_id}.{ext}"
 
 const (
 	ownPrefix = "_dlt"
@@ -30,7 +30,7 @@ const (
 
 var (
 	placeholder = regexp.MustCompile(`\{[^{}]*\}`)
-	ownTables   = Layout{text: Default, prefix: "{table_name}/", separator: "/"}
+	ownTables   = Layout{text: defaultLayout, prefix: "{table_name}/", separator: "/"}
 )
 
 // Layout is a layout that has been checked.
@@ -44,7 +44,7 @@ type Layout struct {
 
 // Parse takes the keys layout, extra_placeholders and current_datetime. Each may be empty.
 func Parse(text string, extra map[string]string, currentDatetime string) (Layout, error) {
-	given := cmp.Or(text, Default)
+	given := cmp.Or(text, defaultLayout)
 	l := Layout{text: strings.ReplaceAll(given, `\`, "/")}
 	if !strings.Contains(l.text, "{ext}") {
 		l.text += ".{ext}"

@@ -6,8 +6,8 @@ import (
 	"github.com/bargehq/barge/schema"
 )
 
-// LoadedTables lists the tables in s that each selected resource has loaded rows into, and still fills.
-func (p *Plan) LoadedTables(s *schema.Schema) map[string][]*schema.Table {
+// loadedTables lists the tables in s that each selected resource has loaded rows into, and still fills.
+func (p *Plan) loadedTables(s *schema.Schema) map[string][]*schema.Table {
 	byResource, children := map[string][]*schema.Table{}, map[string][]*schema.Table{}
 	for _, table := range s.Tables {
 		switch {

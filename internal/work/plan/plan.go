@@ -171,7 +171,7 @@ func (p *Plan) Describe(steps *Steps) extract.Run {
 // DescribeFully adds what the source is told of the dataset when it lists its partitions.
 func (p *Plan) DescribeFully(steps *Steps, start *schema.Schema) extract.Run {
 	run := p.Describe(steps)
-	run.TextColumns, run.Tables = p.TextColumns(start), p.LoadedTables(start)
+	run.TextColumns, run.Tables = p.TextColumns(start), p.loadedTables(start)
 	run.Columns, run.Unreflected, run.Retyped = p.ColumnsBefore, p.Unreflected, p.Retyped
 	return run
 }
