@@ -219,6 +219,11 @@ def events_fleet() -> list[Contender]:
     return [on_fleet("barge", events), on_fleet("barge, 30 ms away", events, delayed=True), embedded]
 
 
+def fleet_tenfold() -> list[Contender]:
+    events = tenfold(data("events", 200_000))
+    return [on_fleet("barge", events), on_fleet("barge, 30 ms away", events, delayed=True)]
+
+
 def fleet_soak() -> list[Contender]:
     tenth = tenfold(data("events", 200_000))
     large, small = on_fleet("barge", tenfold(tenth)), on_fleet("barge, a tenth", tenth)
@@ -363,6 +368,7 @@ CASES: dict[str, Callable[[], list[Contender]]] = {
     "postgres-tenfold": lambda: postgres_tenfold("key"),
     "postgres-scattered": lambda: postgres_tenfold("random()"),
     "events-fleet": events_fleet,
+    "fleet-tenfold": fleet_tenfold,
     "fleet-soak": fleet_soak,
     "events-kafka": lambda: kafka_parquet(data("events", 200_000)),
     "flat-kafka": lambda: kafka_parquet(data("flat", 1_000_000)),
