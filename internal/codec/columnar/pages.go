@@ -8,6 +8,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/bargehq/barge/internal/codec/vector"
 )
 
 // pageSize is about the bytes in a page, which then stays in the processor's
@@ -70,9 +72,8 @@ func appendValid[T uint32 | uint64](page []byte, valid validity, values []T, fir
 }
 
 func appendByteArrays(page []byte, valid validity, offsets []int32, data []byte, from, to int) []byte {
-	const short = 32
 	end := len(page)
-	page = slices.Grow(page, 4*(to-from)+int(offsets[to]-offsets[from])+short)
+	page = slices.Grow(page, 4*(to-from)+int(offsets[to]-offsets[from])+vector.Short)
 	for i := from; i < to; i++ {
 		if !valid.has(i) {
 			continue
@@ -80,12 +81,7 @@ func appendByteArrays(page []byte, valid validity, offsets []int32, data []byte,
 		value := data[offsets[i]:offsets[i+1]]
 		binary.LittleEndian.PutUint32(page[end:end+4], uint32(len(value)))
 		end += 4
-		// A copy of a fixed size needs no call. What it takes too much is written over.
-		if len(value) <= short && cap(value) >= short {
-			*(*[short]byte)(page[end : end+short]) = [short]byte(value[:short])
-		} else {
-			copy(page[end:end+len(value)], value)
-		}
+		vector.CopyLoosely(page, end, value)
 		end += len(value)
 	}
 	return page[:end]

@@ -72,16 +72,10 @@ func (v *Vector) Len() int { return v.rows }
 // SetBytes sets a text or binary value.
 func (v *Vector) SetBytes(row int, value []byte) {
 	v.advance(row)
-	const short = 32
-	v.reserve(max(len(value), short))
+	v.reserve(max(len(value), Short))
 	start := len(v.data)
 	v.data = v.data[:start+len(value)]
-	// A copy of a fixed size needs no call. What it takes too much lies past the end.
-	if len(value) <= short && cap(value) >= short {
-		*(*[short]byte)(v.data[start : start+short]) = [short]byte(value[:short])
-	} else {
-		copy(v.data[start:], value)
-	}
+	CopyLoosely(v.data, start, value)
 	v.offsets = append(v.offsets, int32(len(v.data)))
 }
 
