@@ -76,9 +76,9 @@ func newIDs(job Job) ids {
 // newID spells the last four bytes itself, since it runs for every row.
 func (n *Normalizer) newID() []byte {
 	const digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
-	r, s := &n.record, &n.ids.start
+	r := &n.record
 	from, end := len(r.ids), n.ids.end^uint32(r.row)
-	r.ids = binary.LittleEndian.AppendUint64(r.ids, binary.LittleEndian.Uint64(s[:]))
+	r.ids = append(r.ids, n.ids.start[:]...)
 	r.ids = append(r.ids, digits[end>>26], digits[end>>20&63], digits[end>>14&63], digits[end>>8&63], digits[end>>2&63], digits[end<<4&63])
 	return r.ids[from:]
 }

@@ -34,7 +34,7 @@ var (
 	beforeUpper  = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 )
 
-// isSnakeCase spares most names the patterns, which cost a wide table more than its rows.
+// isSnakeCase spares most names the patterns, which each chunk would run for each of its columns.
 func isSnakeCase(name string) bool {
 	isOther := func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '_' }
 	return !strings.ContainsFunc(name, isOther) && !strings.HasSuffix(name, "_") && !strings.Contains(name, "__")
