@@ -83,8 +83,15 @@ func TestTypesAreThoseOfDlt(t *testing.T) {
 }
 
 // DuckDB writes a table of more than one row group, 122,880 rows, in another way.
-func TestHeldRowsKeepTheirOrderAndLeaveTheSettingsAlone(t *testing.T) {
-	const files, rowsEach = 5, 30_000
+func TestLongTablesKeepTheirOrderAndLeaveTheSettingsAlone(t *testing.T) {
+	t.Run("held", func(t *testing.T) { checkOrder(t, 5, "other") })
+	t.Run("sorted", func(t *testing.T) { checkOrder(t, 17, "other") })
+	t.Run("with a column like DuckDB's own", func(t *testing.T) { checkOrder(t, 17, "file_index") })
+}
+
+// checkOrder loads files in which id rises and another column falls.
+func checkOrder(t *testing.T, files int, falling string) {
+	const rowsEach = 30_000
 	p := suite.NewPlace(t, target)
 	row(t, p, 0).Deliver(t)
 	other, err := p.Config.Open(t.Context(), p.Host, p.Dataset)
@@ -102,11 +109,11 @@ func TestHeldRowsKeepTheirOrderAndLeaveTheSettingsAlone(t *testing.T) {
 	const settings = "SELECT current_setting('enable_optimistic_write'), current_setting('checkpoint_threshold')"
 	before := ask(settings) // it keeps the file open from here on
 
-	load := p.Parcel(suite.Table("t", schema.Replace))
+	load := p.Parcel(suite.Table("t", schema.Replace, &schema.Column{Name: falling, Type: schema.Bigint}))
 	for file := range files {
 		rows := make([]suite.Row, rowsEach)
 		for i := range rows {
-			rows[i] = suite.Row{"id": 1 + file*rowsEach + i}
+			rows[i] = suite.Row{"id": 1 + file*rowsEach + i, falling: -file}
 		}
 		load.Add(t, "t", rows...)
 	}

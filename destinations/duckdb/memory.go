@@ -15,13 +15,15 @@ type tuning struct {
 	set, reset string
 	// saves says that memory counts for more than speed, so the program gives back what it can.
 	saves bool
+	// sorts says that a long table is inserted through a sort by the order that it has.
+	sorts bool
 }
 
 const (
 	// maxHeldBytes is the size up to which a load stays in memory until it commits.
 	maxHeldBytes = 512 << 20
-	// maxHeldRows is the size of table beyond which its row groups keep all cores busy anyway.
-	maxHeldRows = 2 << 20
+	// minSortedRows is the size of table from which its row groups can keep the cores busy.
+	minSortedRows = 4 * rowGroupRows
 	// cellBytes is about what DuckDB holds for a value beyond its text, even for a null.
 	cellBytes = 8
 )
@@ -32,6 +34,14 @@ const (
 var holdRows = tuning{
 	set:   "SET enable_optimistic_write = false; SET checkpoint_threshold = '0KB'",
 	reset: "RESET enable_optimistic_write; RESET checkpoint_threshold",
+}
+
+// A file is smaller than a row group, and DuckDB joins and compresses such files on
+// one core. A sort hands it whole row groups, which all cores compress as they come.
+var sortRows = tuning{
+	set:   "SET write_buffer_row_group_count = 1",
+	reset: "RESET write_buffer_row_group_count",
+	sorts: true,
 }
 
 // DuckDB reads whole files ahead and gathers several row groups before it writes
@@ -75,12 +85,14 @@ func spillBeyond(limit int64) tuning {
 // tuneFor picks the settings of a commit. Files in a bucket are compressed, so
 // their size says little.
 func tuneFor(load destinations.Load, change destinations.Change, filesAreLocal bool) tuning {
-	var files, columns, whole, mostRows, lastGroups, largestCopy int64
+	var files, columns, whole, long, lastGroups, largestCopy int64
 	for _, t := range measure(change) {
 		files += t.fileBytes
 		columns += t.columns
 		whole += t.heldBytes(t.rows)
-		mostRows = max(mostRows, t.rows)
+		if t.rows >= minSortedRows {
+			long += t.heldBytes(t.rows)
+		}
 		lastGroups += t.heldBytes(min(t.rows, rowGroupRows))
 		largestCopy = max(largestCopy, t.copyBytes())
 	}
@@ -92,11 +104,15 @@ func tuneFor(load destinations.Load, change destinations.Change, filesAreLocal b
 	mayLimit := load.Attempt <= 2
 	isSparse := lastGroups > sparseRatio*files
 	hasLargeFile := slices.ContainsFunc(change.Files, func(f destinations.File) bool { return f.Size > largeFile })
+	fitsMemory := filesAreLocal && whole <= maxHeldBytes
+	isMostlyLong := long > whole/2
 	switch {
 	case isSparse && lastGroups > max(limit, minSpill) && mayLimit:
 		return spillBeyond(limit)
-	case filesAreLocal && whole <= maxHeldBytes && mostRows <= maxHeldRows:
+	case fitsMemory && !isMostlyLong:
 		return holdRows
+	case fitsMemory && !hasLargeFile:
+		return sortRows
 	case hasLargeFile:
 		return readInTurn
 	}

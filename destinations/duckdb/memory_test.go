@@ -19,6 +19,8 @@ func TestOnlyAwkwardLoadsAreSlowedToSaveMemory(t *testing.T) {
 		want                     string
 	}{
 		{"an ordinary load", 6, 15, 1, 200_000, 150, "held"},
+		{"a long table", 1, 15, 1, 1_000_000, 20, "sorted"},
+		{"one too long for memory", 1, 15, 1, 10_000_000, 3, "default"},
 		{"many small tables", 2000, 5, 1, 10, 100, "held"},
 		{"many dense tables", 50, 20, 1, 100_000, 200, "default"},
 		{"an outsize record", 1, 4, 1, 5_000_000, 50, "in turn"},
@@ -36,6 +38,8 @@ func TestOnlyAwkwardLoadsAreSlowedToSaveMemory(t *testing.T) {
 		got := "default"
 		if tuned := tuneFor(destinations.Load{Attempt: tt.attempt}, change, true); tuned == holdRows {
 			got = "held"
+		} else if tuned == sortRows {
+			got = "sorted"
 		} else if tuned == readInTurn {
 			got = "in turn"
 		} else if tuned.saves {
@@ -60,7 +64,7 @@ func TestATuningLastsForOneTransaction(t *testing.T) {
 	if err := s.connect(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	for _, s.tuning = range []tuning{holdRows, readInTurn, spillBeyond(minLimit)} {
+	for _, s.tuning = range []tuning{holdRows, sortRows, readInTurn, spillBeyond(minLimit)} {
 		before, during := settings(), ""
 		err := s.Transact(t.Context(), destinations.Load{}, 0, func() error { during = settings(); return nil })
 		if after := settings(); err != nil || during == before || after != before {

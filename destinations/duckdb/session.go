@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/bargehq/barge/internal/codec/sqlquote"
 	"github.com/bargehq/barge/internal/fault"
 	"github.com/bargehq/barge/internal/work/capacity"
+	"github.com/bargehq/barge/schema"
 )
 
 // writers holds a lock, a channel of capacity one, for each file. It is global
@@ -215,7 +217,16 @@ func (s *session) Append(ctx context.Context, b *sqlplan.Batch) error {
 			return err
 		}
 	}
-	return s.Run(ctx, s.Planner().Append(b))
+	statement := s.Planner().Append(b)
+	if s.tuning.sorts && b.Rows() >= minSortedRows && !slices.ContainsFunc(b.Table.Columns, hidesFileOrder) {
+		statement += " ORDER BY s.file_index, s.file_row_number"
+	}
+	return s.Run(ctx, statement)
+}
+
+// hidesFileOrder reports whether a column has the name of one by which read_parquet numbers its rows.
+func hidesFileOrder(c *schema.Column) bool {
+	return strings.EqualFold(c.Name, "file_index") || strings.EqualFold(c.Name, "file_row_number")
 }
 
 var wildcards = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
