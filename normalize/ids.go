@@ -53,21 +53,29 @@ type lineage struct {
 // ids makes the row ids of one chunk.
 type ids struct {
 	loadID []byte
-	// An id by position is a hash of the load with the partition, the chunk and
-	// a count flipped into it, so that no two of a load are equal. Its start is
-	// the same throughout a chunk, and is kept in base64.
+	// An id by position is a hash of the load plus the partition, the chunk and a
+	// count. So no two of a load are equal, and they rise, which spares a database
+	// the sorting for their index. The start is the same throughout a chunk.
 	start  [8]byte
 	end    uint32
 	hash   *sha3.SHAKE
 	hashed []byte
 }
 
+// The digits of base64 in the order of their bytes, and those that may end an id, where only two bits are left.
+const (
+	digits     = "+/0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+	lastDigits = "AQgw"
+)
+
+var risingBase64 = base64.NewEncoding(digits)
+
 func newIDs(job Job) ids {
 	load := sha3.SumSHAKE128([]byte(job.Pipeline+"/"+job.LoadID), idBytes)
-	start := binary.BigEndian.AppendUint64(nil, binary.BigEndian.Uint64(load)^job.place()<<16)[:6]
+	start := binary.BigEndian.AppendUint64(nil, binary.BigEndian.Uint64(load)+job.place()<<16)[:6]
 	return ids{
 		loadID: []byte(job.LoadID),
-		start:  [8]byte(base64.RawStdEncoding.AppendEncode(nil, start)),
+		start:  [8]byte(risingBase64.AppendEncode(nil, start)),
 		end:    binary.BigEndian.Uint32(load[6:]),
 		hash:   sha3.NewSHAKE128(),
 	}
@@ -75,11 +83,10 @@ func newIDs(job Job) ids {
 
 // newID spells the last four bytes itself, since it runs for every row.
 func (n *Normalizer) newID() []byte {
-	const digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 	r := &n.record
-	from, end := len(r.ids), n.ids.end^uint32(r.row)
+	from, end := len(r.ids), n.ids.end+uint32(r.row)
 	r.ids = append(r.ids, n.ids.start[:]...)
-	r.ids = append(r.ids, digits[end>>26], digits[end>>20&63], digits[end>>14&63], digits[end>>8&63], digits[end>>2&63], digits[end<<4&63])
+	r.ids = append(r.ids, digits[end>>26], digits[end>>20&63], digits[end>>14&63], digits[end>>8&63], digits[end>>2&63], lastDigits[end&3])
 	return r.ids[from:]
 }
 

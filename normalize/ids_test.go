@@ -1,20 +1,37 @@
 package normalize
 
 import (
-	"crypto/sha3"
 	"encoding/base64"
 	"testing"
 )
 
-func TestAnIDByPositionIsTheHashOfTheLoadWithThePlaceFlippedIn(t *testing.T) {
-	job := Job{Pipeline: "p", LoadID: "1767225600.5", Partition: 0x123, Chunk: 0x45678}
-	n := &Normalizer{ids: newIDs(job)}
-	n.record.row = 0x7edcba98
-	want := sha3.SumSHAKE128([]byte("p/1767225600.5"), idBytes)
-	for i, b := range []byte{0, 0, 0x12, 0x34, 0x56, 0x78, 0x7e, 0xdc, 0xba, 0x98} {
-		want[i] ^= b
+func idAt(load string, partition, chunk, row int) string {
+	n := &Normalizer{ids: newIDs(Job{Pipeline: "p", LoadID: load, Partition: partition, Chunk: chunk})}
+	n.record.row = row
+	return string(n.newID())
+}
+
+func TestIDsByPositionRiseAndHaveTheFormOfDlts(t *testing.T) {
+	var last string
+	for _, partition := range []int{0, 1, 63, 64, 4000} {
+		for _, chunk := range []int{0, 1, 63, 64, 1<<chunkBits - 1} {
+			for row := 0; row < 1<<24; row += 1 + row/16 {
+				id := idAt("1767225600.5", partition, chunk, row)
+				if bytes, err := base64.RawStdEncoding.Strict().DecodeString(id); err != nil || len(bytes) != idBytes {
+					t.Fatalf("%q is not %d bytes in base64: %v", id, idBytes, err)
+				}
+				if id <= last {
+					t.Fatalf("partition %d, chunk %d, row %d: %q follows %q", partition, chunk, row, id, last)
+				}
+				last = id
+			}
+		}
 	}
-	if got, want := string(n.newID()), base64.RawStdEncoding.EncodeToString(want); got != want {
-		t.Errorf("got %s, want %s", got, want)
+}
+
+func TestIDsOfTwoLoadsDifferAtBothEnds(t *testing.T) {
+	a, b := idAt("1767225600.5", 0, 0, 1), idAt("1767225600.6", 0, 0, 1)
+	if a[:8] == b[:8] || a[8:] == b[8:] {
+		t.Errorf("got %q and %q", a, b)
 	}
 }
