@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
+
+	"github.com/bargehq/barge/internal/codec/jsonscan"
 )
 
 // object is a JSON object whose members are kept as they were read.
@@ -36,7 +39,9 @@ func (o object) take(fields fields) error {
 		if !ok {
 			continue
 		}
-		if err := json.Unmarshal(value, field.pointer); err != nil {
+		if text, isText := field.pointer.(*json.RawMessage); isText {
+			*text = value
+		} else if err := json.Unmarshal(value, field.pointer); err != nil {
 			return fmt.Errorf("%s: %w", field.key, err)
 		}
 		if !isZero(field.pointer) {
@@ -78,25 +83,48 @@ func raw(value any) json.RawMessage {
 
 // eachMember calls yield with the members of a JSON object, in their order.
 func eachMember(data []byte, yield func(key string, value json.RawMessage) error) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	if token, err := decoder.Token(); err != nil || token != json.Delim('{') {
+	v, err := jsonscan.Parse(data)
+	if err != nil || v.Kind() != jsonscan.Object {
 		return errors.New("expected an object")
 	}
-	for decoder.More() {
-		token, err := decoder.Token()
-		if err != nil {
-			return err
-		}
-		var value json.RawMessage
-		if err := decoder.Decode(&value); err != nil {
-			return err
-		}
-		key, _ := token.(string)
-		if err := yield(key, value); err != nil {
+	for member := range v.Members() {
+		if err := yield(string(member.Key()), bytes.Clone(member.Raw())); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// readObject takes null for an empty object. It and text do the work of package json,
+// which would check a column's text again at each level of the schema around it.
+func readObject(data []byte) (object, error) {
+	o := object{}
+	if string(data) == "null" {
+		return o, nil
+	}
+	return o, eachMember(data, func(key string, value json.RawMessage) error {
+		o[key] = value
+		return nil
+	})
+}
+
+// text is the reverse of readObject, with the keys in order.
+func (o object) text() []byte {
+	out := append(make([]byte, 0, 128), '{') // room for most columns
+	for _, key := range slices.Sorted(maps.Keys(o)) {
+		out = appendMember(out, key, o[key])
+	}
+	return append(out, '}')
+}
+
+func appendMember(out []byte, key string, value []byte) []byte {
+	if len(out) > len("{") {
+		out = append(out, ',')
+	}
+	if value == nil { // as package json has it
+		value = []byte("null")
+	}
+	return append(append(append(out, raw(key)...), ':'), value...)
 }
 
 type named interface{ name() *string }
@@ -105,15 +133,17 @@ func (t *Table) name() *string  { return &t.Name }
 func (c *Column) name() *string { return &c.Name }
 
 // writeByName encodes items as an object that keeps their order.
-func writeByName[T named](items []T) json.RawMessage {
+func writeByName[T interface {
+	named
+	json.Marshaler
+}](items []T) json.RawMessage {
 	out := []byte{'{'}
-	for i, item := range items {
-		if i > 0 {
-			out = append(out, ',')
+	for _, item := range items {
+		value, err := item.MarshalJSON()
+		if err != nil {
+			panic(err) // as in raw
 		}
-		out = append(out, raw(item.name())...)
-		out = append(out, ':')
-		out = append(out, raw(item)...)
+		out = appendMember(out, *item.name(), value)
 	}
 	return append(out, '}')
 }

@@ -88,9 +88,11 @@ func (s *Schema) MarshalJSON() ([]byte, error) {
 func (s *Schema) UnmarshalJSON(data []byte) error {
 	*s = Schema{}
 	var engine int
-	if err := json.Unmarshal(data, &s.rest); err != nil {
+	rest, err := readObject(data)
+	if err != nil {
 		return err
 	}
+	s.rest = rest
 	if err := s.rest.take(fields{{"engine_version", &engine}, {"name", &s.Name}}); err != nil {
 		return err
 	}
@@ -99,7 +101,7 @@ func (s *Schema) UnmarshalJSON(data []byte) error {
 	}
 	var tables json.RawMessage
 	var settings, normalizers object
-	err := s.rest.take(fields{
+	err = s.rest.take(fields{
 		{"version", &s.Version}, {"version_hash", &s.Hash}, {"previous_hashes", &s.previous},
 		{"tables", &tables}, {"settings", &settings}, {"normalizers", &normalizers}, {"x-foreign-tables", &s.foreign},
 	})
@@ -160,18 +162,19 @@ func (t *Table) MarshalJSON() ([]byte, error) {
 	if kept := hints != nil; kept || t.SeenData || t.MaxNesting != nil {
 		stored[normalizerKey] = raw(hints.with(t.normalizerFields()))
 	}
-	return json.Marshal(stored)
+	return stored.text(), nil
 }
 
 // UnmarshalJSON reads dlt's form of a table.
 func (t *Table) UnmarshalJSON(data []byte) error {
 	*t = Table{}
-	var stored, hints object
+	var hints object
 	var columns json.RawMessage
-	if err := json.Unmarshal(data, &stored); err != nil {
+	stored, err := readObject(data)
+	if err != nil {
 		return err
 	}
-	err := firstError(stored.take(t.fields()), stored.take(fields{{"columns", &columns}, {normalizerKey, &hints}}))
+	err = firstError(stored.take(t.fields()), stored.take(fields{{"columns", &columns}, {normalizerKey, &hints}}))
 	if err = firstError(err, hints.take(t.normalizerFields())); err != nil {
 		return err
 	}
@@ -206,17 +209,17 @@ func (c *Column) fields() fields {
 
 // MarshalJSON writes dlt's form of a column.
 func (c *Column) MarshalJSON() ([]byte, error) {
-	return json.Marshal(object(c.Extra).with(c.fields()))
+	return object(c.Extra).with(c.fields()).text(), nil
 }
 
 // UnmarshalJSON reads dlt's form of a column.
 func (c *Column) UnmarshalJSON(data []byte) error {
 	*c = Column{}
-	var stored object
-	if err := json.Unmarshal(data, &stored); err != nil {
+	stored, err := readObject(data)
+	if err != nil {
 		return err
 	}
-	err := stored.take(c.fields())
+	err = stored.take(c.fields())
 	c.Extra = stored.orNil()
 	return err
 }
