@@ -52,7 +52,7 @@ func extremes(values arrow.Array) (least, greatest int) {
 	case *array.String, *array.Binary:
 		return byteExtremes(a)
 	case *array.Boolean:
-		return extremesBy(a, a.Value, func(a, b bool) bool { return b && !a })
+		return boolExtremes(a)
 	case *array.Decimal128:
 		return extremesBy(a, a.Value, decimal128.Num.Less)
 	case *array.Decimal256:
@@ -97,33 +97,77 @@ func extremesBy[T any](values arrow.Array, at func(int) T, less func(a, b T) boo
 	return least, greatest
 }
 
-// byteExtremes settles most comparisons by the first 16 bytes of the values, which is all of a row id.
+func boolExtremes(values *array.Boolean) (least, greatest int) {
+	valid := validityOf(values)
+	first := valid.firstRow()
+	for i := first; i < values.Len(); i++ {
+		switch {
+		case !valid.has(i) || values.Value(i) == values.Value(first):
+		case values.Value(i):
+			return first, i
+		default:
+			return i, first
+		}
+	}
+	return first, first
+}
+
+// byteExtremes compares whole values only where their heads do not settle it.
 func byteExtremes(values arrow.Array) (least, greatest int) {
 	offsets, data, _ := byteArrays(values)
 	valid := validityOf(values)
-	least = valid.firstRow()
-	greatest = least
-	low := data[offsets[least]:offsets[least+1]]
-	high, lowHead, highHead := low, headOf(low), headOf(low)
-	for i := least; i < len(offsets)-1; i++ {
-		v := data[offsets[i]:offsets[i+1]]
-		switch head := headOf(v); {
-		case lowHead.less(head) && head.less(highHead) || !valid.has(i):
-		case highHead.less(head) || head == highHead && tailLess(high, v):
-			greatest, high, highHead = i, v, head
-		case head.less(lowHead) || head == lowHead && tailLess(v, low):
-			least, low, lowHead = i, v, head
+	at := func(row int) []byte { return data[offsets[row]:offsets[row+1]] }
+	e := byteBounds{offsets: offsets, data: data, valid: valid, least: valid.firstRow()}
+	e.greatest = e.least
+	for row := e.least + 1; row < values.Len(); {
+		row = e.passHeads(row, headOf(at(e.least)), headOf(at(e.greatest)))
+		// Where one head ties, as that of a URL does, the next ones will.
+		const wholeRows = 64
+		for end := min(row+wholeRows, values.Len()); row < end; row++ {
+			switch v := at(row); {
+			case !valid.has(row):
+			case string(v) < string(at(e.least)):
+				e.least = row
+			case string(v) > string(at(e.greatest)):
+				e.greatest = row
+			}
 		}
 	}
-	return least, greatest
+	return e.least, e.greatest
 }
 
-// tailLess compares two values whose heads are equal.
-func tailLess(a, b []byte) bool {
-	if min(len(a), len(b)) <= headSize {
-		return len(a) < len(b)
+// byteBounds has the rows of a column's least and greatest value so far.
+type byteBounds struct {
+	offsets         []int32
+	data            []byte
+	valid           validity
+	least, greatest int
+}
+
+// passHeads takes in the rows from one on, and returns the first whose head does not say enough.
+// low and high are the heads of the bounds. It makes no call, and so runs in registers.
+func (e *byteBounds) passHeads(row int, low, high head) int {
+	for offsets := e.offsets; row < len(offsets)-1; row++ {
+		start, size := int(offsets[row]), uint(offsets[row+1]-offsets[row])
+		if start < 0 || start > len(e.data)-headSize {
+			break
+		}
+		switch h := maskedHead((*[headSize]byte)(e.data[start:start+headSize]), size); {
+		case size == 0 && !e.valid.has(row):
+		case high.less(h):
+			e.greatest, high = row, h
+		case h.less(low):
+			e.least, low = row, h
+		case h == high && !e.isAllOf(e.greatest, size), h == low && !e.isAllOf(e.least, size):
+			return row
+		}
 	}
-	return string(a[headSize:]) < string(b[headSize:])
+	return row
+}
+
+// isAllOf reports whether a value of this size equals the one at row, whose head it shares.
+func (e *byteBounds) isAllOf(row int, size uint) bool {
+	return size <= headSize && size == uint(e.offsets[row+1]-e.offsets[row])
 }
 
 // head is the first bytes of a value, padded with zeros, as a number that sorts as they do.
@@ -139,11 +183,14 @@ var headMasks = func() (masks [headSize + 1]head) {
 }()
 
 func headOf(v []byte) head {
-	mask := headMasks[min(len(v), headSize)]
-	if cap(v) < headSize {
-		v = append(make([]byte, 0, headSize), v...)
-	}
-	return head{binary.BigEndian.Uint64(v[:8]) & mask.high, binary.BigEndian.Uint64(v[8:headSize]) & mask.low}
+	var text [headSize]byte
+	return maskedHead(&text, uint(copy(text[:], v)))
+}
+
+// maskedHead returns the head of the value of this size with which text starts.
+func maskedHead(text *[headSize]byte, size uint) head {
+	mask := &headMasks[min(size, headSize)]
+	return head{binary.BigEndian.Uint64(text[:8]) & mask.high, binary.BigEndian.Uint64(text[8:]) & mask.low}
 }
 
 func (h head) less(other head) bool {

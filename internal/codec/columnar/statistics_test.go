@@ -16,7 +16,7 @@ func TestBoundsOfTextsThatStartAlike(t *testing.T) {
 		start := strings.Repeat([]string{"\x00", "a", "\xff"}[r.IntN(3)], r.IntN(20))
 		builder := array.NewStringBuilder(memory.DefaultAllocator)
 		var texts []string
-		for range 1 + r.IntN(8) {
+		for range 1 + r.IntN(1<<r.IntN(9)) {
 			text := start[:len(start)-r.IntN(min(len(start), 2)+1)]
 			for range r.IntN(4) {
 				text += []string{"\x00", "a", "\xff"}[r.IntN(3)]
@@ -29,6 +29,27 @@ func TestBoundsOfTextsThatStartAlike(t *testing.T) {
 		least, greatest := extremes(values)
 		if values.IsNull(least) || values.Value(least) != slices.Min(texts) || values.Value(greatest) != slices.Max(texts) {
 			t.Fatalf("%q has the bounds %q and %q", texts, values.Value(least), values.Value(greatest))
+		}
+	}
+}
+
+func TestBoundsOfBooleans(t *testing.T) {
+	const rows = 4
+	for pattern := range 1 << (2 * rows) {
+		builder := array.NewBooleanBuilder(memory.DefaultAllocator)
+		has := map[bool]bool{}
+		for row := range rows {
+			value, isValid := pattern>>row&1 == 1, pattern>>(rows+row)&1 == 1
+			builder.AppendValues([]bool{value}, []bool{isValid})
+			has[value] = has[value] || isValid
+		}
+		values := builder.NewBooleanArray()
+		if values.NullN() == rows {
+			continue
+		}
+		least, greatest := extremes(values)
+		if values.IsNull(least) || values.IsNull(greatest) || values.Value(least) == has[false] || values.Value(greatest) != has[true] {
+			t.Errorf("%v has its bounds in rows %d and %d", values, least, greatest)
 		}
 	}
 }
