@@ -151,37 +151,45 @@ func (s *Scanner) object(i, depth int) int {
 		if len(s.nodes)-self > maxNodes {
 			s.unlist(self)
 		}
-		if c != '"' {
-			return s.unexpected(i, "a key in double quotes")
+		var stopped stop
+		switch i, stopped = s.plainMembers(i); stopped {
+		case afterObject:
+			return i
+		case atKey:
+			i = s.key(skipSpace(data, i))
 		}
-		end, m := skipPlain(data, i+1)+1, marks(0) // most strings need no more, and no call
-		if at(data, end-1) != '"' {
-			end, m = s.text(end - 1)
+		if i != failed {
+			i = s.value(i, depth+1)
 		}
-		if end == failed {
-			return failed
-		}
-		// Set in place: copying a node that was just put together stalls the processor.
-		s.nodes = append(s.nodes, node{})
-		member := &s.nodes[len(s.nodes)-1]
-		member.keyStart, member.keyEnd, member.keyMarks = int32(i+1), int32(end-1), m
-		i, c = nextText(data, end)
-		if c != ':' {
-			return s.unexpected(i, "':'")
-		}
-		i = s.value(skipSpace(data, i+1), depth+1)
 		if i == failed {
 			return failed
 		}
 		switch i, c = nextText(data, i); c {
 		case ',':
-			i, c = nextText(data, i+1)
+			i = skipSpace(data, i+1)
 		case '}':
 			return i + 1
 		default:
 			return s.unexpected(i, "',' or '}'")
 		}
 	}
+}
+
+// key adds a node for the member at i, and returns where its value starts.
+func (s *Scanner) key(i int) int {
+	if at(s.data, i) != '"' {
+		return s.unexpected(i, "a key in double quotes")
+	}
+	end, m := s.text(i + 1)
+	if end == failed {
+		return failed
+	}
+	s.nodes = append(s.nodes, node{keyStart: int32(i + 1), keyEnd: int32(end - 1), keyMarks: m})
+	i, c := nextText(s.data, end)
+	if c != ':' {
+		return s.unexpected(i, "':'")
+	}
+	return skipSpace(s.data, i+1)
 }
 
 func (s *Scanner) array(i, depth int) int {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -52,6 +53,7 @@ func FuzzScannerAgreesWithEncodingJSON(f *testing.F) {
 	for _, seed := range []string{
 		`{"a":[1,-2.5e+3,true,false,null],"b":{"":"x"}}`, ` [ ] `, `{"a":1,"a":2}`, `"größe 東京 🚢 and more text"`,
 		`"\ud83d\udea2 \ud83d \udea2\u0000\/\b"`, `"\u12"`, `"\u+123"`, `01`, `-`, `1.`, `1e`, `{"a" 1}`, `[1,]`, "\"a\nb\"", "\"\xff\"", `nul`,
+		`{"a":"text","b": 12, "c":1.5,"d":{"e":"\n","f":7},"g":"last"}`, `{"a":1,}       `, `{"a":12x}       `,
 	} {
 		f.Add([]byte(seed))
 	}
@@ -62,6 +64,12 @@ func FuzzScannerAgreesWithEncodingJSON(f *testing.F) {
 		v, err := Parse(data)
 		if valid := json.Valid(data) && utf8.Valid(data); valid != (err == nil) {
 			t.Fatalf("Parse(%q) = %v, but valid is %t", data, err, valid)
+		}
+		// With room for its nodes, which other records have left dirty, a scanner takes its fast path.
+		used := Scanner{strict: true, nodes: slices.Repeat([]node{{marks: 0xff, keyMarks: 0xff}}, len(data))}
+		again, errAgain := used.Parse(data)
+		if !reflect.DeepEqual(err, errAgain) || err == nil && !slices.Equal(v.s.nodes, again.s.nodes) {
+			t.Fatalf("Parse(%q) = %v, but a used scanner differs: %v", data, err, errAgain)
 		}
 		if err != nil {
 			return
