@@ -120,7 +120,7 @@ func byteExtremes(values arrow.Array) (least, greatest int) {
 	e := byteBounds{offsets: offsets, data: data, valid: valid, least: valid.firstRow()}
 	e.greatest = e.least
 	for row := e.least + 1; row < values.Len(); {
-		row = e.passHeads(row, headOf(at(e.least)), headOf(at(e.greatest)))
+		row = e.widenByHeads(row, headOf(at(e.least)), headOf(at(e.greatest)))
 		// Where one head ties, as that of a URL does, the next ones will.
 		const wholeRows = 64
 		for end := min(row+wholeRows, values.Len()); row < end; row++ {
@@ -144,34 +144,34 @@ type byteBounds struct {
 	least, greatest int
 }
 
-// passHeads takes in the rows from one on, and returns the first whose head does not say enough.
-// low and high are the heads of the bounds. It makes no call, and so runs in registers.
-func (e *byteBounds) passHeads(row int, low, high head) int {
+// widenByHeads moves the bounds, whose heads are low and high, to take in the rows from one on. It
+// returns the first row that needs more than its head. It makes no call, and so runs in registers.
+func (e *byteBounds) widenByHeads(row int, low, high head) int {
 	for offsets := e.offsets; row < len(offsets)-1; row++ {
 		start, size := int(offsets[row]), uint(offsets[row+1]-offsets[row])
-		if start < 0 || start > len(e.data)-headSize {
+		if start < 0 || start > len(e.data)-headSize { // the first test spares the compiler its own
 			break
 		}
 		switch h := maskedHead((*[headSize]byte)(e.data[start:start+headSize]), size); {
-		case size == 0 && !e.valid.has(row):
+		case !e.valid.has(row): // a null may hold bytes
 		case high.less(h):
 			e.greatest, high = row, h
 		case h.less(low):
 			e.least, low = row, h
-		case h == high && !e.isAllOf(e.greatest, size), h == low && !e.isAllOf(e.least, size):
+		case h == high && !e.repeats(e.greatest, size), h == low && !e.repeats(e.least, size):
 			return row
 		}
 	}
 	return row
 }
 
-// isAllOf reports whether a value of this size equals the one at row, whose head it shares.
-func (e *byteBounds) isAllOf(row int, size uint) bool {
+// repeats reports whether a value is certain to equal the one at row, given its size and the same head.
+func (e *byteBounds) repeats(row int, size uint) bool {
 	return size <= headSize && size == uint(e.offsets[row+1]-e.offsets[row])
 }
 
 // head is the first bytes of a value, padded with zeros, as a number that sorts as they do.
-type head struct{ high, low uint64 }
+type head struct{ first, second uint64 }
 
 const headSize = 16
 
@@ -190,12 +190,12 @@ func headOf(v []byte) head {
 // maskedHead returns the head of the value of this size with which text starts.
 func maskedHead(text *[headSize]byte, size uint) head {
 	mask := &headMasks[min(size, headSize)]
-	return head{binary.BigEndian.Uint64(text[:8]) & mask.high, binary.BigEndian.Uint64(text[8:]) & mask.low}
+	return head{binary.BigEndian.Uint64(text[:8]) & mask.first, binary.BigEndian.Uint64(text[8:]) & mask.second}
 }
 
 func (h head) less(other head) bool {
-	_, borrow := bits.Sub64(h.low, other.low, 0)
-	_, borrow = bits.Sub64(h.high, other.high, borrow)
+	_, borrow := bits.Sub64(h.second, other.second, 0)
+	_, borrow = bits.Sub64(h.first, other.first, borrow)
 	return borrow != 0
 }
 

@@ -21,7 +21,9 @@ func TestBoundsOfTextsThatStartAlike(t *testing.T) {
 			for range r.IntN(4) {
 				text += []string{"\x00", "a", "\xff"}[r.IntN(3)]
 			}
-			builder.AppendNulls(r.IntN(2))
+			if r.IntN(2) == 0 { // a null keeps the bytes that it had before it was masked
+				builder.AppendValues([]string{[]string{"", "\x00", strings.Repeat("\xff", 30)}[r.IntN(3)]}, []bool{false})
+			}
 			builder.Append(text)
 			texts = append(texts, text)
 		}
