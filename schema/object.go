@@ -84,7 +84,10 @@ func raw(value any) json.RawMessage {
 // eachMember calls yield with the members of a JSON object, in their order.
 func eachMember(data []byte, yield func(key string, value json.RawMessage) error) error {
 	v, err := jsonscan.Parse(data)
-	if err != nil || v.Kind() != jsonscan.Object {
+	if err != nil {
+		return fmt.Errorf("expected an object: %w", err)
+	}
+	if v.Kind() != jsonscan.Object {
 		return errors.New("expected an object")
 	}
 	for member := range v.Members() {
@@ -95,17 +98,18 @@ func eachMember(data []byte, yield func(key string, value json.RawMessage) error
 	return nil
 }
 
-// readObject takes null for an empty object. It and text do the work of package json,
-// which would check a column's text again at each level of the schema around it.
+// readObject takes null for an empty object. Package json would be slow here: it checks
+// a column's text again at each level of the schema around it.
 func readObject(data []byte) (object, error) {
 	o := object{}
-	if string(data) == "null" {
+	if string(bytes.TrimSpace(data)) == "null" {
 		return o, nil
 	}
-	return o, eachMember(data, func(key string, value json.RawMessage) error {
+	err := eachMember(data, func(key string, value json.RawMessage) error {
 		o[key] = value
 		return nil
 	})
+	return o, err
 }
 
 // text is the reverse of readObject, with the keys in order.
@@ -121,7 +125,7 @@ func appendMember(out []byte, key string, value []byte) []byte {
 	if len(out) > len("{") {
 		out = append(out, ',')
 	}
-	if value == nil { // as package json has it
+	if len(value) == 0 {
 		value = []byte("null")
 	}
 	return append(append(append(out, raw(key)...), ':'), value...)

@@ -88,7 +88,7 @@ func (s *Schema) MarshalJSON() ([]byte, error) {
 func (s *Schema) UnmarshalJSON(data []byte) error {
 	*s = Schema{}
 	var engine int
-	rest, err := readObject(data)
+	rest, err := readObject(bytes.ToValidUTF8(data, []byte("\uFFFD")))
 	if err != nil {
 		return err
 	}

@@ -149,3 +149,11 @@ func FuzzStoredSchemaSurvivesARoundTrip(f *testing.F) {
 		}
 	})
 }
+
+func TestAStoredSchemaWithBrokenTextOpens(t *testing.T) {
+	stored := `{"engine_version": 11, "name": "s", "tables": {"t": {"description": "caf` + "\xe9" + `", "columns": {"c": null}}}}`
+	var s Schema
+	if err := json.Unmarshal([]byte(stored), &s); err != nil || s.Table("t").Column("c") == nil {
+		t.Errorf("got %v and %v", s.Tables, err)
+	}
+}
