@@ -53,16 +53,17 @@ type lineage struct {
 // ids makes the row ids of one chunk.
 type ids struct {
 	loadID []byte
-	// An id by position is a hash of the load plus the partition, the chunk and a
-	// count. So no two of a load are equal, and they rise, which spares a database
-	// the sorting for their index. The start is the same throughout a chunk.
+	// An id by position is a hash of the load, to which the partition, the chunk and a count are
+	// added. So no two of a load are equal. Unless a sum wraps they also rise, which spares a
+	// database the sorting for their index. The start is the same throughout a chunk.
 	start  [8]byte
 	end    uint32
 	hash   *sha3.SHAKE
 	hashed []byte
 }
 
-// The digits of base64 in the order of their bytes, and those that may end an id, where only two bits are left.
+// The digits of base64 in the order of their bytes. The last of an id holds only
+// two bits, and a strict decoder takes no other than these four for it.
 const (
 	digits     = "+/0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 	lastDigits = "AQgw"
@@ -72,7 +73,7 @@ var risingBase64 = base64.NewEncoding(digits)
 
 func newIDs(job Job) ids {
 	load := sha3.SumSHAKE128([]byte(job.Pipeline+"/"+job.LoadID), idBytes)
-	start := binary.BigEndian.AppendUint64(nil, binary.BigEndian.Uint64(load)+job.place()<<16)[:6]
+	start := binary.BigEndian.AppendUint64(nil, binary.BigEndian.Uint64(load)+(job.place()<<16))[:6]
 	return ids{
 		loadID: []byte(job.LoadID),
 		start:  [8]byte(risingBase64.AppendEncode(nil, start)),

@@ -217,7 +217,7 @@ func (s *session) Append(ctx context.Context, b *sqlplan.Batch) error {
 			return err
 		}
 	}
-	statement := s.Planner().Append(b)
+	statement := s.Planner().Append(b) // it ends in a SELECT from the files, as s
 	if s.tuning.sorts && b.Rows() >= minSortedRows && !slices.ContainsFunc(b.Table.Columns, hidesFileOrder) {
 		statement += " ORDER BY s.file_index, s.file_row_number"
 	}

@@ -4,14 +4,14 @@ package jsonscan
 type stop uint8
 
 const (
-	atKey   stop = iota // or at white space before it
-	atValue             // whose node has its key
-	afterObject
+	atKey       stop = iota // before a member that has no node yet
+	atValue                 // before the value of the last node, which has its key
+	afterObject             // behind the closing brace
 )
 
 // plainMembers scans an object's members from i on while they are the usual ones: texts without
 // escapes and positive integers, with at most a space after a colon or a comma. It makes no call,
-// and so runs in registers. All else, and every error, is left to its caller.
+// and so runs in registers. All else is left to its caller: other values, errors, and growing the nodes.
 func (s *Scanner) plainMembers(i int) (int, stop) {
 	data := s.data
 	for count := len(s.nodes); count < cap(s.nodes) && at(data, i) == '"'; count++ {
@@ -45,7 +45,7 @@ func (s *Scanner) plainMembers(i int) (int, stop) {
 			}
 			n.kind = Int
 		default:
-			n.marks = 0
+			n.marks = 0 // an array or object gathers its marks there
 			return start, atValue
 		}
 		n.start, n.end, n.next, n.marks = int32(start), int32(end), int32(count+1), 0

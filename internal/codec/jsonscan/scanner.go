@@ -152,10 +152,11 @@ func (s *Scanner) object(i, depth int) int {
 			s.unlist(self)
 		}
 		var stopped stop
-		switch i, stopped = s.plainMembers(i); stopped {
-		case afterObject:
+		i, stopped = s.plainMembers(i)
+		if stopped == afterObject {
 			return i
-		case atKey:
+		}
+		if stopped == atKey {
 			i = s.key(skipSpace(data, i))
 		}
 		if i != failed {
