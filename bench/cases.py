@@ -212,16 +212,15 @@ def on_fleet(name: str, path: Path, delayed: bool = False) -> Contender:
     )
 
 
+def near_and_far(path: Path) -> list[Contender]:
+    return [on_fleet("barge", path), on_fleet("barge, 30 ms away", path, delayed=True)]
+
+
 def events_fleet() -> list[Contender]:
     events = data("events", 200_000)
     embedded = barge(from_file(events), LAKE)
     embedded.name = "barge, embedded"
-    return [on_fleet("barge", events), on_fleet("barge, 30 ms away", events, delayed=True), embedded]
-
-
-def fleet_tenfold() -> list[Contender]:
-    events = tenfold(data("events", 200_000))
-    return [on_fleet("barge", events), on_fleet("barge, 30 ms away", events, delayed=True)]
+    return [*near_and_far(events), embedded]
 
 
 def fleet_soak() -> list[Contender]:
@@ -368,7 +367,7 @@ CASES: dict[str, Callable[[], list[Contender]]] = {
     "postgres-tenfold": lambda: postgres_tenfold("key"),
     "postgres-scattered": lambda: postgres_tenfold("random()"),
     "events-fleet": events_fleet,
-    "fleet-tenfold": fleet_tenfold,
+    "fleet-tenfold": lambda: near_and_far(tenfold(data("events", 200_000))),
     "fleet-soak": fleet_soak,
     "events-kafka": lambda: kafka_parquet(data("events", 200_000)),
     "flat-kafka": lambda: kafka_parquet(data("flat", 1_000_000)),
