@@ -1,7 +1,9 @@
 package normalize
 
 import (
+	"crypto/sha3"
 	"encoding/base64"
+	"encoding/binary"
 	"testing"
 )
 
@@ -9,6 +11,17 @@ func idAt(load string, partition, chunk, row int) string {
 	n := &Normalizer{ids: newIDs(Job{Pipeline: "p", LoadID: load, Partition: partition, Chunk: chunk})}
 	n.record.row = row
 	return string(n.newID())
+}
+
+func TestAnIDByPositionIsTheHashOfTheLoadWithThePlaceAdded(t *testing.T) {
+	sum := sha3.SumSHAKE128([]byte("p/1767225600.5"), idBytes)
+	end := binary.BigEndian.Uint32(sum[6:]) + 0x7edcba98
+	binary.BigEndian.PutUint64(sum, binary.BigEndian.Uint64(sum)+0x12345678<<16)
+	binary.BigEndian.PutUint32(sum[6:], end)
+	want := risingBase64.EncodeToString(sum)[:13] + base64.RawStdEncoding.EncodeToString(sum)[13:]
+	if got := idAt("1767225600.5", 0x123, 0x45678, 0x7edcba98); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
 }
 
 func TestIDsByPositionRiseAndHaveTheFormOfDlts(t *testing.T) {
