@@ -15,7 +15,7 @@ type tuning struct {
 	set, reset string
 	// saves says that memory counts for more than speed, so the program gives back what it can.
 	saves bool
-	// sorts says that a long table is inserted through a sort by the order that it has.
+	// sorts says that a long table is inserted through a sort by file and row, which keeps its order.
 	sorts bool
 }
 

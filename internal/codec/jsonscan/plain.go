@@ -16,7 +16,7 @@ func (s *Scanner) plainMembers(i int) (int, stop) {
 	data := s.data
 	for count := len(s.nodes); count < cap(s.nodes) && at(data, i) == '"'; count++ {
 		keyEnd := skipPlain(data, i+1)
-		if keyEnd < 0 || keyEnd > len(data)-4 {
+		if keyEnd < 0 || keyEnd > len(data)-4 { // the first test spares the compiler its own
 			break
 		}
 		following := (*[4]byte)(data[keyEnd : keyEnd+4])
