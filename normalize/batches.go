@@ -173,7 +173,7 @@ func (n *Normalizer) typedID(b *binding, row int) []byte {
 		}
 	}
 	if b.hashed == nil {
-		return n.newID()
+		return n.newID(b.table)
 	}
 	text := append(n.ids.hashed[:0], '{')
 	for _, field := range b.hashed {

@@ -83,7 +83,7 @@ func (n *Normalizer) bind(s *site, piece *extract.Piece) (*binding, error) {
 	t := s.table
 	b := &binding{table: t, withLoadID: piece.RowIDs || t.loadID.def != nil}
 	b.withID = piece.RowIDs || t.id.def != nil || s.identity == byContent
-	admitted := t.known || evolves(t.contract.Tables)
+	admitted := t.isAdmitted()
 	if admitted && !t.def.SeenData {
 		t.mustExist = true
 	}

@@ -93,10 +93,12 @@ func (n *Normalizer) shrink(t *table) {
 // errLarge stops a record that is too large to be held until it is known to be good.
 var errLarge = errors.New("the record is too large to hold")
 
+func (n *Normalizer) isFarOverBudget() bool { return n.held >= n.budget+n.budget/2 }
+
 // keepBudgetInRecord is called between the nested rows of a record.
 func (n *Normalizer) keepBudgetInRecord() error {
 	r := &n.record
-	if n.held < n.budget+n.budget/2 {
+	if !n.isFarOverBudget() {
 		return nil
 	}
 	switch r.pass {

@@ -25,9 +25,11 @@ func (t *table) isNew(c *column) bool {
 	return !had
 }
 
+func (t *table) isAdmitted() bool { return t.known || evolves(t.contract.Tables) }
+
 // admit returns an error unless the contract lets t have rows.
 func (n *Normalizer) admit(t *table) error {
-	if t.known || evolves(t.contract.Tables) {
+	if t.isAdmitted() {
 		return nil
 	}
 	if t.contract.Tables != schema.Freeze {
@@ -61,6 +63,16 @@ func (n *Normalizer) frozen(err error) error {
 	}
 	*n.warning("%s%v", report.ViolationPrefix, err)++
 	return nil
+}
+
+// hasRequired reports whether the table's last row has a value in each column that needs one.
+func (t *table) hasRequired(row int) bool {
+	for _, c := range t.required {
+		if !c.has(row) {
+			return false
+		}
+	}
+	return true
 }
 
 // checkRequired finds a null in a column that allows none, in the row that is

@@ -10,12 +10,16 @@ import (
 	"strings"
 
 	"github.com/bargehq/barge/internal/codec/jsonscan"
+	"github.com/bargehq/barge/internal/codec/vector"
 	"github.com/bargehq/barge/normalize/internal/scalar"
 	"github.com/bargehq/barge/schema"
 )
 
-// idBytes is the size of a row id before base64, as in dlt.
-const idBytes = 10
+// The sizes of a row id before and after base64, as in dlt.
+const (
+	idBytes = 10
+	idSize  = 14
+)
 
 // identity is what the id of a root row is made from.
 type identity uint8
@@ -53,13 +57,18 @@ type lineage struct {
 // ids makes the row ids of one chunk.
 type ids struct {
 	loadID []byte
-	// An id by position is a hash of the load, to which the partition, the chunk and a count are
-	// added. So no two of a load are equal. Unless a sum wraps they also rise, which spares a
-	// database the sorting for their index. The start is the same throughout a chunk.
-	start  [8]byte
-	end    uint32
+	series map[string]*idSeries // by table
 	hash   *sha3.SHAKE
 	hashed []byte
+}
+
+// idSeries is a chunk's ids by position in one table. Each is a hash of the load and the table, to which the
+// partition, the chunk and the row's number are added. So no two are equal, and a chunk gets the same
+// ones each time. Unless a sum wraps they also rise, which spares a database the sorting for their index.
+type idSeries struct {
+	start [8]byte
+	// end is that of the table's first row that is not flushed.
+	end uint32
 }
 
 // The digits of base64 in the order of their bytes. The last of an id holds only
@@ -72,22 +81,28 @@ const (
 var risingBase64 = base64.NewEncoding(digits)
 
 func newIDs(job Job) ids {
-	load := sha3.SumSHAKE128([]byte(job.Pipeline+"/"+job.LoadID), idBytes)
-	start := binary.BigEndian.AppendUint64(nil, binary.BigEndian.Uint64(load)+(job.place()<<16))[:6]
-	return ids{
-		loadID: []byte(job.LoadID),
-		start:  [8]byte(risingBase64.AppendEncode(nil, start)),
-		end:    binary.BigEndian.Uint32(load[6:]),
-		hash:   sha3.NewSHAKE128(),
-	}
+	return ids{loadID: slices.Grow([]byte(job.LoadID), vector.Short), series: map[string]*idSeries{}, hash: sha3.NewSHAKE128()}
 }
 
-// newID spells the last four bytes itself, since it runs for every row.
-func (n *Normalizer) newID() []byte {
+// idSeries returns that of a table, which goes on if the chunk closes and opens the table.
+func (n *Normalizer) idSeries(table string) *idSeries {
+	if n.ids.series[table] == nil {
+		sum := sha3.SumSHAKE128([]byte(n.job.Pipeline+"/"+n.job.LoadID+"/"+table), idBytes)
+		start := binary.BigEndian.AppendUint64(nil, binary.BigEndian.Uint64(sum)+(n.job.place()<<16))[:6]
+		n.ids.series[table] = &idSeries{start: [8]byte(risingBase64.AppendEncode(nil, start)), end: binary.BigEndian.Uint32(sum[6:])}
+	}
+	return n.ids.series[table]
+}
+
+// newID returns the id of the table's next row. It spells the last four bytes itself, since it runs for every row.
+func (n *Normalizer) newID(t *table) []byte {
 	r := &n.record
-	from, end := len(r.ids), n.ids.end+uint32(r.row)
-	r.ids = append(r.ids, n.ids.start[:]...)
-	r.ids = append(r.ids, digits[end>>26], digits[end>>20&63], digits[end>>14&63], digits[end>>8&63], digits[end>>2&63], lastDigits[end&3])
+	from, end := len(r.ids), t.ids.end+uint32(t.rows)
+	r.ids = slices.Grow(r.ids, vector.Short)[:from+idSize]
+	id := (*[idSize]byte)(r.ids[from:])
+	*(*[8]byte)(id[:]) = t.ids.start
+	id[8], id[9], id[10], id[11] = digits[end>>26], digits[end>>20&63], digits[end>>14&63], digits[end>>8&63]
+	id[12], id[13] = digits[end>>2&63], lastDigits[end&3]
 	return r.ids[from:]
 }
 
@@ -132,7 +147,7 @@ func (n *Normalizer) rowID(s *site, v jsonscan.Value, above *lineage) (id []byte
 	case s.identity == byContent:
 		text = append(n.canonical.Append(append(text, `{"value":`...), v), '}')
 	default:
-		return n.newID(), false
+		return n.newID(t), false
 	}
 	n.ids.hashed = text
 	return n.hashID(), true
@@ -142,6 +157,9 @@ func isOwnKey(key []byte) bool { return bytes.HasPrefix(key, []byte("_dlt")) }
 
 // link fills the columns that barge adds to a row, in dlt's order.
 func (n *Normalizer) link(t *table, above *lineage, id []byte) error {
+	if n.linkDirect(t, above, id) {
+		return nil
+	}
 	if above.root != nil && !t.rootID.has(t.rows) {
 		if err := n.setLink(t, t.rootID, above.root); err != nil {
 			return err
@@ -156,12 +174,34 @@ func (n *Normalizer) link(t *table, above *lineage, id []byte) error {
 	if err := n.setLink(t, t.parentID, above.parent); err != nil {
 		return err
 	}
-	if t.listIdx.direct == directBigint {
-		t.listIdx.values.Set64(t.rows, uint64(above.index))
-	} else if err := n.set(t, t.listIdx, &scalar.Value{Type: schema.Bigint, Int: above.index}); err != nil {
+	if err := n.set(t, t.listIdx, &scalar.Value{Type: schema.Bigint, Int: above.index}); err != nil {
 		return err
 	}
 	return n.setLink(t, t.id, id)
+}
+
+// linkDirect is link for a table whose links exist and take any value. For another it does nothing.
+func (n *Normalizer) linkDirect(t *table, above *lineage, id []byte) bool {
+	switch hasRoot := above.root != nil; {
+	case t.id.direct != directText:
+		return false
+	case !t.nested():
+		if hasRoot || t.loadID.direct != directText {
+			return false
+		}
+		t.loadID.values.SetBytes(t.rows, n.ids.loadID)
+	default:
+		if t.parentID.direct != directText || t.listIdx.direct != directBigint || hasRoot && t.rootID.direct != directText {
+			return false
+		}
+		if hasRoot {
+			t.rootID.values.SetBytes(t.rows, above.root)
+		}
+		t.parentID.values.SetBytes(t.rows, above.parent)
+		t.listIdx.values.Set64(t.rows, uint64(above.index))
+	}
+	t.id.values.SetBytes(t.rows, id)
+	return true
 }
 
 func (n *Normalizer) setLink(t *table, c *column, text []byte) error {

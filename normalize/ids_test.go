@@ -8,13 +8,13 @@ import (
 )
 
 func idAt(load string, partition, chunk, row int) string {
-	n := &Normalizer{ids: newIDs(Job{Pipeline: "p", LoadID: load, Partition: partition, Chunk: chunk})}
-	n.record.row = row
-	return string(n.newID())
+	job := Job{Pipeline: "p", LoadID: load, Partition: partition, Chunk: chunk}
+	n := &Normalizer{job: job, ids: newIDs(job)}
+	return string(n.newID(&table{ids: n.idSeries("t"), rows: row}))
 }
 
 func TestAnIDByPositionIsTheHashOfTheLoadWithThePlaceAdded(t *testing.T) {
-	sum := sha3.SumSHAKE128([]byte("p/1767225600.5"), idBytes)
+	sum := sha3.SumSHAKE128([]byte("p/1767225600.5/t"), idBytes)
 	end := binary.BigEndian.Uint32(sum[6:]) + 0x7edcba98
 	binary.BigEndian.PutUint64(sum, binary.BigEndian.Uint64(sum)+0x12345678<<16)
 	binary.BigEndian.PutUint32(sum[6:], end)

@@ -94,8 +94,9 @@ type Normalizer struct {
 	roomy    *table
 	warnings map[string]*int64
 
-	record record
-	ids    ids
+	record   record
+	patience patience
+	ids      ids
 	*workspace
 }
 

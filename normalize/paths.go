@@ -25,6 +25,8 @@ type site struct {
 	primaryKey []*column // in name order
 	// passesRoot says that nested rows get the id of this one.
 	passesRoot bool
+	// walkable says that a row needs no more than its values and an id by position.
+	walkable bool
 }
 
 // field is a key at one path.
@@ -37,9 +39,10 @@ type field struct {
 	column      *column
 	// whole says that an object or list here is one JSON value.
 	whole bool
-	// value is the member of the object with this stamp.
-	value jsonscan.Value
-	stamp int
+	// value is the member of the object with this stamp. A walk notes only its offset in the record.
+	value         jsonscan.Value
+	stamp, offset int
+	compact       jsonscan.Key
 
 	rawKey, key string
 	path        []string // normalized, from the row
@@ -52,11 +55,13 @@ type field struct {
 	spareList   *site
 }
 
-func (n *Normalizer) newSite(t *table, path []string, levels int) *site {
-	s := &site{table: t, path: path, row: field{levels: levels}}
+// newSite takes the table of the list's row as parent, or "" for the records themselves.
+func (n *Normalizer) newSite(t *table, parent string, path []string, levels int) *site {
+	s := &site{table: t, parent: parent, path: path, row: field{levels: levels}}
 	if !t.nested() {
 		s.identity, s.primaryKey = identityOf(t)
 	}
+	s.walkable = t.isAdmitted() && s.identity == byPosition && t.nested() == (parent != "")
 	return s
 }
 
@@ -65,7 +70,7 @@ func (n *Normalizer) member(s *site, f *field, rawKey []byte, key func() []byte)
 	if m := f.members[string(rawKey)]; m != nil {
 		return m
 	}
-	m := &field{outline: outlineOf(rawKey), rawKey: string(rawKey), key: string(key()), parent: f, levels: f.levels - 1}
+	m := &field{compact: jsonscan.NewKey(rawKey), outline: outlineOf(rawKey), rawKey: string(rawKey), key: string(key()), parent: f, levels: f.levels - 1}
 	m.path = append(slices.Clip(f.path), n.job.Naming.Key(m.key))
 	name := n.job.Naming.Join(m.path...)
 	if name == schema.Position {
@@ -108,8 +113,7 @@ func (n *Normalizer) listSite(s *site, f *field, spare bool) (*site, error) {
 	if err != nil {
 		return nil, err
 	}
-	nested := n.newSite(t, path, s.row.levels-1)
-	nested.parent = s.table.def.Name
+	nested := n.newSite(t, s.table.def.Name, path, s.row.levels-1)
 	nested.passesRoot = !t.nested() && n.draft.PropagatesRootKey(t.def.Name)
 	return nested, nil
 }

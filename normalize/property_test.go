@@ -80,11 +80,11 @@ func (d *dataset) outcome() string {
 	return fmt.Sprintln(d, "\n", strings.Join(tables, "\n"), d.counts)
 }
 
-func firstDifference(chunked, whole string) string {
-	wanted := append(strings.Split(whole, "\n"), "")
-	for i, line := range append(strings.Split(chunked, "\n"), "") {
+func firstDifference(got, want string) string {
+	wanted := append(strings.Split(want, "\n"), "")
+	for i, line := range append(strings.Split(got, "\n"), "") {
 		if line != wanted[i] {
-			return fmt.Sprintf("in chunks\n%s\nbut whole\n%s", line, wanted[i])
+			return fmt.Sprintf("got\n%s\nwant\n%s", line, wanted[i])
 		}
 	}
 	return ""

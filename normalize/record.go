@@ -211,7 +211,7 @@ func (n *Normalizer) reject(values ...string) error {
 		c := t.column(n.job.Naming.Key(rejectedColumns[i].Name))
 		err = errors.Join(err, n.set(t, c, &scalar.Value{Type: schema.Text, Bytes: []byte(strings.ToValidUTF8(value, "\uFFFD"))}))
 	}
-	err = errors.Join(err, n.link(t, &lineage{}, n.newID()))
+	err = errors.Join(err, n.link(t, &lineage{}, n.newID(t)))
 	n.endRow(t)
 	n.chargeRow(t, len(values), len(values[len(values)-1]))
 	return err

@@ -98,7 +98,7 @@ func (n *Normalizer) root(r *route, field func(name string) (scalar.Value, bool)
 	if t.def.MaxNesting != nil {
 		levels = *t.def.MaxNesting
 	}
-	s := n.newSite(t, []string{name}, levels)
+	s := n.newSite(t, "", []string{name}, levels)
 	s.passesRoot = n.draft.PropagatesRootKey(name)
 	r.roots[string(r.name)] = s
 	if len(r.template) == 1 {

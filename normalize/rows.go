@@ -3,7 +3,6 @@ package normalize
 import (
 	"bytes"
 	"errors"
-	"io"
 	"math"
 
 	"github.com/bargehq/barge/extract"
@@ -22,27 +21,32 @@ func (n *Normalizer) addJSON(r *route, piece *extract.Piece) error {
 	}
 	where := locator{piece: piece}
 	n.scanner.Reset(piece.JSON)
-	for {
-		v, malformed := n.scanner.Next()
-		if malformed == io.EOF { //nolint:errorlint // never wrapped, and this runs for every record
-			return nil
-		}
+	for rest := n.scanner.Rest(); len(rest) > 0; rest = n.scanner.Rest() {
 		if err := n.beginRecord(); err != nil {
 			return err
 		}
-		var err error
-		if malformed != nil {
-			err = n.settleMalformed(malformed, r, &where)
-		} else if failure := n.addRecord(r, v); failure != nil {
-			err = n.settle(failure, r.Name, where.at(v.Offset()), v.Raw)
-		}
-		if err != nil {
+		if size := n.addFamiliar(r, rest); size > 0 {
+			n.scanner.Skip(size)
+		} else if err := n.addNext(r, &where); err != nil {
 			return err
 		}
 		if err := n.keepBudget(); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+// addNext takes the scanner's next record the long way.
+func (n *Normalizer) addNext(r *route, where *locator) error {
+	v, err := n.scanner.Next()
+	if err != nil {
+		return n.settleMalformed(err, r, where)
+	}
+	if err := n.addRecord(r, v); err != nil {
+		return n.settle(err, r.Name, where.at(v.Offset()), v.Raw)
+	}
+	return nil
 }
 
 func (n *Normalizer) settleMalformed(err error, r *route, where *locator) error {
@@ -137,8 +141,8 @@ func (n *Normalizer) addList(l list, above *lineage) error {
 		s, wrapper := l.site, "value"
 		if element.Kind() == jsonscan.Array {
 			if s.inner == nil {
-				s.inner = n.newSite(s.table, s.path, s.row.levels-1)
-				s.inner.parent, s.inner.passesRoot = s.parent, s.passesRoot
+				s.inner = n.newSite(s.table, s.parent, s.path, s.row.levels-1)
+				s.inner.passesRoot = s.passesRoot
 			}
 			s, wrapper = s.inner, "list"
 		}
@@ -199,13 +203,15 @@ func (n *Normalizer) sketchRow(t *table) error {
 	return nil
 }
 
+// exactDigits is the most that a double holds of any integer.
+const exactDigits = 15
+
 // setDirect writes a value that fits its column as it is, which nearly all do.
 func (n *Normalizer) setDirect(c *column, row int, v jsonscan.Value) bool {
 	switch kind := v.Kind(); {
 	case kind == jsonscan.String && c.direct == directText:
 		text, plain := v.PlainText()
-		mayHaveTag := n.record.tagged && len(text) > 0 && text[0] >= 0xe0
-		if !plain || mayHaveTag {
+		if !plain || n.mayHaveTag(text) {
 			return false
 		}
 		c.values.SetBytes(row, text)
@@ -221,6 +227,9 @@ func (n *Normalizer) setDirect(c *column, row int, v jsonscan.Value) bool {
 			return false
 		}
 		c.values.Set64(row, math.Float64bits(f))
+	case kind == jsonscan.Int && c.direct == directDouble && len(v.Raw()) <= exactDigits:
+		i, _ := v.Int64()
+		c.values.Set64(row, math.Float64bits(float64(i)))
 	case kind == jsonscan.String && c.direct == directTimestamp:
 		instant, ok := isotime.Timestamp(v.Text(&n.scratch))
 		if !ok {
@@ -237,6 +246,10 @@ func (n *Normalizer) setDirect(c *column, row int, v jsonscan.Value) bool {
 		return kind == jsonscan.Null
 	}
 	return true
+}
+
+func (n *Normalizer) mayHaveTag(text []byte) bool {
+	return n.record.tagged && len(text) > 0 && text[0] >= 0xe0
 }
 
 func (n *Normalizer) setJSON(t *table, c *column, v jsonscan.Value) error {

@@ -30,6 +30,7 @@ type table struct {
 	parent string
 	rows   int
 	held   int // about the bytes that they take
+	ids    *idSeries
 
 	columns  map[string]*column // every name that was asked for
 	typed    []*column          // in the table's order
@@ -59,7 +60,8 @@ type table struct {
 	// Stamps tell whether the current record or row has been here.
 	recordStamp, listStamp             int
 	rowsBeforeRecord, heldBeforeRecord int
-	list                               int // its place among the lists of the stamped row
+	list                               int   // its place among the lists of the stamped row
+	walked                             *site // whose rows a walk has written last
 }
 
 // links are the columns that barge fills.
@@ -88,6 +90,7 @@ func (n *Normalizer) table(name string, parent *table) (*table, error) {
 			t.typeAtStart[c.Name] = c.Type
 		}
 	}
+	t.ids = n.idSeries(name)
 	n.openColumns(t)
 	if t.root.def.Disposition == schema.Merge {
 		t.position = n.vector(name, schema.Position, arrow.PrimitiveTypes.Int64)
@@ -201,6 +204,7 @@ func (n *Normalizer) flush(t *table) error {
 		add(schema.Position, t.position)
 	}
 	err := n.put(t.def.Name, array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, int64(t.rows)))
+	t.ids.end += uint32(t.rows)
 	t.truncate(0)
 	n.charge(t, -t.held)
 	t.mustExist = false

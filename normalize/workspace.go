@@ -14,6 +14,8 @@ type workspace struct {
 	canonical jsonscan.Canonical
 	scratch   []byte
 	recent    recentFields
+	// scalars reads single values for a walk.
+	scalars jsonscan.Scanner
 	// A vector goes back to a column of the same name, whose size it has grown to.
 	spare, used map[[2]string]*vector.Vector
 }
@@ -42,6 +44,7 @@ func (w *workspace) vector(table, column string, typ arrow.DataType) *vector.Vec
 
 func (w *workspace) release() {
 	w.scanner.Reset(nil)
+	w.scalars.Reset(nil)
 	clear(w.recent[:])
 	clear(w.spare)
 	w.spare, w.used = w.used, w.spare

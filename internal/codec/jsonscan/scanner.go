@@ -124,12 +124,8 @@ func (s *Scanner) value(i, depth int) int {
 	case '[':
 		kind, end = Array, s.array(i, depth)
 		m = s.finish(self)
-	case 't':
-		kind, end = True, s.word(i, "true")
-	case 'f':
-		kind, end = False, s.word(i, "false")
-	case 'n':
-		kind, end = Null, s.word(i, "null")
+	case 't', 'f', 'n':
+		kind, end = s.word(i)
 	default:
 		kind, end = s.number(i)
 	}
@@ -222,11 +218,17 @@ func (s *Scanner) array(i, depth int) int {
 	}
 }
 
-func (s *Scanner) word(i int, word string) int {
-	if end := i + len(word); end <= len(s.data) && string(s.data[i:end]) == word {
-		return end
+// word spells out each comparison, since one with a constant needs no call.
+func (s *Scanner) word(i int) (Kind, int) {
+	switch rest := s.data[i:]; {
+	case len(rest) >= 5 && string(rest[:5]) == "false":
+		return False, i + 5
+	case len(rest) >= 4 && string(rest[:4]) == "true":
+		return True, i + 4
+	case len(rest) >= 4 && string(rest[:4]) == "null":
+		return Null, i + 4
 	}
-	return s.unexpected(i, "a value")
+	return Null, s.unexpected(i, "a value")
 }
 
 func (s *Scanner) number(i int) (Kind, int) {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/bargehq/barge/internal/codec/jsonpath"
 	"github.com/bargehq/barge/internal/codec/jsonscan"
 	"github.com/bargehq/barge/internal/fault"
 )
@@ -15,6 +16,7 @@ type Filter struct {
 	Tagged bool
 
 	cursor *Cursor
+	keys   []string
 	hasher hasher
 	// current is the value of the record in hand.
 	current value
@@ -57,7 +59,11 @@ const (
 
 // Filter returns a filter for one chunk.
 func (c *Cursor) Filter() *Filter {
-	return &Filter{cursor: c, hasher: hasher{boundary: c.boundary}}
+	f := &Filter{cursor: c, hasher: hasher{boundary: c.boundary}}
+	if keys, ok := c.path.Keys(); ok && !slices.Contains(keys, jsonpath.Any) {
+		f.keys = keys
+	}
+	return f
 }
 
 // Keep reports whether a record is to be loaded.
@@ -72,14 +78,37 @@ func (f *Filter) Keep(record jsonscan.Value) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if order >= 0 && f.cursor.boundary != nil {
-		records := &f.plainRecords
-		if f.Tagged {
-			records = &f.taggedRecords
-		}
-		*records = append(append(*records, record.Raw()...), '\n')
-	}
+	f.remember(record.Raw(), order)
 	return place == inside || place == atStart && !f.hasher.isLoaded(record, f.Tagged), nil
+}
+
+// Keys returns the cursor's path if it has only names, and otherwise nil.
+func (f *Filter) Keys() []string { return f.keys }
+
+// KeepInside is Keep for a caller who has found the value at Keys. If it
+// returns false, the value alone does not settle the matter, and Keep must judge the record.
+func (f *Filter) KeepInside(found jsonscan.Value, record []byte) bool {
+	if err := f.current.read(found, f.Tagged, &f.scratch); err != nil {
+		return false
+	}
+	place, order, err := f.consider()
+	if err != nil || place != inside {
+		return false
+	}
+	f.remember(record, order)
+	return true
+}
+
+// remember keeps a record whose order puts it at the newest value.
+func (f *Filter) remember(record []byte, order int) {
+	if order < 0 || f.cursor.boundary == nil {
+		return
+	}
+	records := &f.plainRecords
+	if f.Tagged {
+		records = &f.taggedRecords
+	}
+	*records = append(append(*records, record...), '\n')
 }
 
 // Done reports whether row_order says that no later record can pass.
