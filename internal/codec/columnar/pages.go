@@ -71,35 +71,57 @@ func appendValid[T uint32 | uint64](page []byte, valid validity, values []T, fir
 	return page[:end]
 }
 
+// sizeBytes is the room for the size of a text, which comes before it.
+const sizeBytes = 4
+
 func appendByteArrays(page []byte, valid validity, offsets []int32, data []byte, from, to int) []byte {
-	end := len(page)
-	page = slices.Grow(page, 4*(to-from)+int(offsets[to]-offsets[from])+vector.Short)
-	for i := from; i < to; i++ {
-		if !valid.has(i) {
-			continue
+	page = slices.Grow(page, sizeBytes*(to-from+1)+int(offsets[to]-offsets[from])+vector.Short)
+	for row := from; row < to; row++ {
+		page, row = appendShortArrays(page, valid, offsets[:to+1], data, row)
+		if row < to && valid.has(row) {
+			value := data[offsets[row]:offsets[row+1]]
+			page = append(binary.LittleEndian.AppendUint32(page, uint32(len(value))), value...)
 		}
-		value := data[offsets[i]:offsets[i+1]]
-		binary.LittleEndian.PutUint32(page[end:end+4], uint32(len(value)))
-		end += 4
-		vector.CopyLoosely(page, end, value)
-		end += len(value)
 	}
-	return page[:end]
+	return page
+}
+
+// appendShortArrays appends the values from a row on, and returns the first row that it cannot take.
+// It makes no call, and so runs in registers. Like appendValid, it copies a null too, and then drops it.
+func appendShortArrays(page []byte, valid validity, offsets []int32, data []byte, row int) ([]byte, int) {
+	end, start := len(page), uint(offsets[row])
+	for _, next := range offsets[row+1:] {
+		size := uint(next) - start
+		if size > vector.Short || start+vector.Short > uint(cap(data)) {
+			break
+		}
+		room := (*[sizeBytes + vector.Short]byte)(page[end : end+sizeBytes+vector.Short])
+		binary.LittleEndian.PutUint32(room[:], uint32(size))
+		vector.CopyShort((*[vector.Short]byte)(room[sizeBytes:]), (*[vector.Short]byte)(data[start:start+vector.Short]))
+		size += sizeBytes
+		if valid.bits != nil {
+			size *= uint(valid.bit(row))
+		}
+		end, start, row = end+int(size), uint(next), row+1
+	}
+	return page[:end], row
 }
 
 func appendBools(page []byte, values *array.Boolean, from, to int) []byte {
-	count, valid := 0, validityOf(values)
+	count, valid := uint(0), validityOf(values)
+	set := validity{values.Data().Buffers()[1].Bytes(), values.Data().Offset()}
+	start := len(page)
+	page = append(page, make([]byte, (to-from)/8+1)...)
+	packed := page[start:]
 	for i := from; i < to; i++ {
-		if !valid.has(i) {
-			continue
+		isValid := 1
+		if valid.bits != nil {
+			isValid = valid.bit(i)
 		}
-		if count%8 == 0 {
-			page = append(page, 0)
-		}
-		page[len(page)-1] |= bit(values.Value(i)) << (count % 8)
-		count++
+		packed[count/8] |= byte(set.bit(i)&isValid) << (count % 8)
+		count += uint(isValid)
 	}
-	return page
+	return page[:start+int(count+7)/8]
 }
 
 // appendDecimal turns Arrow's little-endian value into Parquet's big-endian one.

@@ -1,14 +1,11 @@
 package vector
 
-// Short is the size up to which CopyLoosely needs no call.
-const Short = 32
+// Short is the size up to which a value is copied by CopyShort. It takes in a UUID or a SHA-1 in hex.
+const Short = 48
 
-// CopyLoosely copies value to a place in dst, which must have the capacity for it and for Short
-// bytes there. It may fill all of those, since a copy of a fixed size is faster.
-func CopyLoosely(dst []byte, at int, value []byte) {
-	if len(value) <= Short && cap(value) >= Short {
-		*(*[Short]byte)(dst[at : at+Short]) = [Short]byte(value[:Short])
-	} else {
-		copy(dst[at:at+len(value)], value)
-	}
+// CopyShort is faster than a copy of fewer bytes. It goes in parts, since Go makes a call for more than 16.
+func CopyShort(to, from *[Short]byte) {
+	*(*[16]byte)(to[:]) = [16]byte(from[:])
+	*(*[16]byte)(to[16:]) = [16]byte(from[16:])
+	*(*[16]byte)(to[32:]) = [16]byte(from[32:])
 }

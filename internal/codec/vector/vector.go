@@ -71,11 +71,23 @@ func (v *Vector) Len() int { return v.rows }
 
 // SetBytes sets a text or binary value.
 func (v *Vector) SetBytes(row int, value []byte) {
+	start, count := len(v.data), len(v.offsets)
+	hasRoom := start+Short <= cap(v.data) && count < cap(v.offsets)
+	if v.rows != row || !hasRoom || len(value) > Short || cap(value) < Short {
+		v.setAnyBytes(row, value)
+		return
+	}
+	CopyShort((*[Short]byte)(v.data[start:start+Short]), (*[Short]byte)(value[:Short]))
+	v.rows++
+	v.data, v.offsets = v.data[:start+len(value)], v.offsets[:count+1]
+	v.offsets[count] = int32(len(v.data))
+}
+
+// setAnyBytes has the calls that would keep SetBytes from running in registers.
+func (v *Vector) setAnyBytes(row int, value []byte) {
 	v.advance(row)
 	v.reserve(max(len(value), Short))
-	start := len(v.data)
-	v.data = v.data[:start+len(value)]
-	CopyLoosely(v.data, start, value)
+	v.data = append(v.data, value...)
 	v.offsets = append(v.offsets, int32(len(v.data)))
 }
 
