@@ -42,7 +42,8 @@ type field struct {
 	// value is the member of the object with this stamp. A walk notes only its offset in the record.
 	value         jsonscan.Value
 	stamp, offset int
-	compact       jsonscan.Key
+	// These are a walk's first and next.
+	opening, following guess
 
 	rawKey, key string
 	path        []string // normalized, from the row
@@ -70,7 +71,7 @@ func (n *Normalizer) member(s *site, f *field, rawKey []byte, key func() []byte)
 	if m := f.members[string(rawKey)]; m != nil {
 		return m
 	}
-	m := &field{compact: jsonscan.NewKey(rawKey), outline: outlineOf(rawKey), rawKey: string(rawKey), key: string(key()), parent: f, levels: f.levels - 1}
+	m := &field{outline: outlineOf(rawKey), rawKey: string(rawKey), key: string(key()), parent: f, levels: f.levels - 1}
 	m.path = append(slices.Clip(f.path), n.job.Naming.Key(m.key))
 	name := n.job.Naming.Join(m.path...)
 	if name == schema.Position {

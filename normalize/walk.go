@@ -59,57 +59,68 @@ func (w *walk) row(s *site, start int, above *lineage) (end int) {
 	return end
 }
 
+// guess is the member that came at some place of an object last time, if its field is not nil.
+type guess struct {
+	field *field
+	lead  jsonscan.Lead
+}
+
 func (w *walk) object(row *walkedRow, object *field, start int) int {
 	if w.depth == maxWalkDepth {
 		return gaveUp
 	}
-	i, c := jsonscan.NextText(w.text, start+1)
-	if c == '}' {
-		return i + 1
-	}
 	w.depth++
-	for guess := &object.first; ; {
-		f := *guess
-		if f != nil && f.compact.Starts(w.text[i:]) {
-			i += f.compact.Size()
-		} else if f, i = w.key(object, guess, i); f == nil {
-			return gaveUp
-		}
-		guess = &f.next
-		// Two keys of one name, or one key twice, have the same column, whatever their values are.
-		if f.column.stamp == row.stamp {
-			return gaveUp
-		}
-		i, c = jsonscan.NextText(w.text, i)
-		f.column.stamp, f.stamp, f.offset = row.stamp, row.stamp, i
-		switch {
-		case c != '{' && c != '[':
-			i = w.scalar(row, f.column, i)
-		case f.whole:
-			return gaveUp
-		case c == '{':
-			i = w.object(row, f, i)
-		default:
-			i = w.list(row, f.list, i)
-		}
-		if i == gaveUp {
-			return gaveUp
-		}
-		switch i, c = jsonscan.NextText(w.text, i); c {
-		case ',':
-			i, _ = jsonscan.NextText(w.text, i+1)
-		case '}':
+	next := &object.opening
+	for i := start + 1; i != gaveUp; {
+		f, text := next.field, w.text
+		switch hasRoom := i >= 0 && i <= len(text)-jsonscan.LeadRoom; {
+		case hasRoom && f != nil && next.lead.Starts((*[jsonscan.LeadRoom]byte)(text[i:i+jsonscan.LeadRoom])):
+			i += next.lead.Size()
+		case hasRoom && text[i] == '}':
 			w.depth--
 			return i + 1
 		default:
-			return gaveUp
+			f, i = w.member(object, next, i)
+			if f == nil {
+				w.depth--
+				return i
+			}
+		}
+		// Two keys of one name, or one key twice, have the same column, whatever their values are.
+		if f.column.stamp == row.stamp {
+			break
+		}
+		start, c := jsonscan.NextText(w.text, i)
+		f.column.stamp, f.stamp, f.offset = row.stamp, row.stamp, start
+		next = &f.following
+		switch {
+		case c != '{' && c != '[':
+			i = w.scalar(row, f.column, start)
+		case f.whole:
+			i = gaveUp
+		case c == '{':
+			i = w.object(row, f, start)
+		default:
+			i = w.list(row, f.list, start)
 		}
 	}
+	return gaveUp
 }
 
-// key returns the field of a key that was not guessed, or nil, and the position after its colon.
-func (w *walk) key(object *field, guess **field, start int) (*field, int) {
-	raw, end, ok := w.scalars.KeyAt(w.text, start)
+// member reads the lead of a member that was not guessed, corrects the guess, and returns the
+// member's field and the position after its colon. Without a field, it returns what object does.
+func (w *walk) member(object *field, wrong *guess, start int) (*field, int) {
+	i, c := jsonscan.NextText(w.text, start)
+	switch {
+	case c == '}':
+		return nil, i + 1
+	case wrong == &object.opening:
+	case c == ',':
+		i, _ = jsonscan.NextText(w.text, i+1)
+	default:
+		return nil, gaveUp
+	}
+	raw, end, ok := w.scalars.KeyAt(w.text, i)
 	if !ok {
 		return nil, gaveUp
 	}
@@ -118,7 +129,12 @@ func (w *walk) key(object *field, guess **field, start int) (*field, int) {
 	if f := *place; !f.isFor(raw, o) || f.parent != object {
 		*place = object.members[string(raw)]
 	}
-	*guess = *place
+	if *place == nil {
+		return nil, gaveUp
+	}
+	if wrong.lead.Set(w.text, start, end) {
+		wrong.field = *place
+	}
 	return *place, end
 }
 

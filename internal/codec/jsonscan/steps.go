@@ -1,8 +1,8 @@
 package jsonscan
 
 import (
-	"bytes"
 	"encoding/binary"
+	"math"
 	"math/bits"
 )
 
@@ -21,40 +21,46 @@ func (s *Scanner) Skip(size int) { s.pos += size }
 // NextText returns the first byte from i on that is no space, after its position. At the end it is 0.
 func NextText(data []byte, i int) (int, byte) { return nextText(data, i) }
 
-// Key is a member's start as compact JSON spells it, from the opening quote to the colon.
-type Key struct {
-	words, masks [3]uint64
-	size         int
+// Lead is the text before a member's value, from the end of what precedes the member to its colon.
+// It is kept in words, so that it can be found again with one comparison.
+type Lead struct {
+	words [3]uint64
+	size  uint8
 }
 
-// keyRoom is the size of a Key's words.
-const keyRoom = 24
+// LeadRoom is the size of a Lead's words.
+const LeadRoom = 24
 
-// NewKey takes a key that has been scanned, with its escapes. One that is too long matches nothing.
-func NewKey(raw []byte) Key {
-	size := len(raw) + len(`"":`)
-	if size > keyRoom {
-		return Key{words: [3]uint64{1}}
+// leadMasks has, for each size, the bits of those words that count.
+var leadMasks = func() (masks [math.MaxUint8 + 1][3]uint64) {
+	for size := range LeadRoom + 1 {
+		for word := range masks[size] {
+			masks[size][word] = ^(math.MaxUint64 << (8 * max(size-8*word, 0)))
+		}
 	}
-	var text, mask [keyRoom]byte
-	copy(text[:], `"`+string(raw)+`":`)
-	copy(mask[:], bytes.Repeat([]byte{0xff}, size))
-	return Key{words: wordsOf(&text), masks: wordsOf(&mask), size: size}
+	return masks
+}()
+
+// Set makes l the text from one position to another, unless that is too long or too near the end of data.
+func (l *Lead) Set(data []byte, from, to int) bool {
+	if to-from > LeadRoom || len(data)-from < LeadRoom {
+		return false
+	}
+	text := (*[LeadRoom]byte)(data[from:])
+	l.words = [3]uint64{binary.LittleEndian.Uint64(text[:]), binary.LittleEndian.Uint64(text[8:]), binary.LittleEndian.Uint64(text[16:])}
+	l.size = uint8(to - from)
+	return true
 }
 
-func wordsOf(text *[keyRoom]byte) [3]uint64 {
-	return [3]uint64{binary.LittleEndian.Uint64(text[:]), binary.LittleEndian.Uint64(text[8:]), binary.LittleEndian.Uint64(text[16:])}
-}
+// Size counts the lead's bytes.
+func (l *Lead) Size() int { return int(l.size) }
 
-// Size counts the key's bytes, with its quotes and its colon.
-func (k *Key) Size() int { return k.size }
-
-// Starts reports whether text starts with the key. Near the end of the input it says no.
-func (k *Key) Starts(text []byte) bool {
-	return len(text) >= keyRoom &&
-		(binary.LittleEndian.Uint64(text)&k.masks[0]^k.words[0])|
-			(binary.LittleEndian.Uint64(text[8:])&k.masks[1]^k.words[1])|
-			(binary.LittleEndian.Uint64(text[16:])&k.masks[2]^k.words[2]) == 0
+// Starts reports whether text starts with the lead.
+func (l *Lead) Starts(text *[LeadRoom]byte) bool {
+	masks := &leadMasks[l.size]
+	return (binary.LittleEndian.Uint64(text[:])^l.words[0])&masks[0]|
+		(binary.LittleEndian.Uint64(text[8:])^l.words[1])&masks[1]|
+		(binary.LittleEndian.Uint64(text[16:])^l.words[2])&masks[2] == 0
 }
 
 // KeyAt scans the key at i and its colon. It returns the key with its escapes, and the position after the colon.

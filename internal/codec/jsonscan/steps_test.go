@@ -36,22 +36,23 @@ func TestAWideSkipStaysInsideItsInput(t *testing.T) {
 	}
 }
 
-func TestAKeyStartsOnlyItsOwnMember(t *testing.T) {
-	const rest = `1,"and more than the room of a key":2}`
-	for size := range 30 {
-		raw := strings.Repeat("k", size)
-		key, text := NewKey([]byte(raw)), `"`+raw+`":`
-		fits := len(text) <= keyRoom
-		if key.Starts([]byte(text+rest)) != fits || fits && key.Size() != len(text) {
-			t.Errorf("a key of %d bytes does not start its member", size)
+func TestALeadIsFoundByItsOwnBytesAlone(t *testing.T) {
+	data := []byte(strings.Repeat("abcdefg", 5))
+	for size := 1; size <= LeadRoom; size++ {
+		var lead Lead
+		if !lead.Set(data, 2, 2+size) || lead.Size() != size {
+			t.Fatalf("a lead of %d bytes was not set", size)
 		}
-		for i := range text {
-			other := []byte(text + rest)
-			other[i]++
-			if key.Starts(other) {
-				t.Errorf("%s starts %s", text, other)
+		for changed := range LeadRoom {
+			text := [LeadRoom]byte(data[2:])
+			text[changed]++
+			if lead.Starts(&text) != (changed >= size) {
+				t.Errorf("a lead of %d bytes, with byte %d changed: found is %t", size, changed, lead.Starts(&text))
 			}
 		}
+	}
+	if lead := new(Lead); lead.Set(data, 0, LeadRoom+1) || lead.Set(data, 20, 21) {
+		t.Error("a lead was set that is too long, or too near the end")
 	}
 }
 
