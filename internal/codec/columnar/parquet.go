@@ -75,22 +75,20 @@ func (p *parquetWriter) writeColumn(column slots, chunk *metadata.ColumnChunkMet
 	if err := p.startColumn(chunk); err != nil {
 		return err
 	}
+	if p.codec == compress.Codecs.Snappy && column.ends == nil {
+		column.series = seriesOf(column.values)
+	}
 	start, pages, saved := p.out.written, int32(0), 0
 	for from, to := 0, 0; from < column.values.Len(); from = to {
 		to = pageEnd(column.values, from)
 		rows := column.row(to) - column.row(from)
-		p.page = appendPage(p.page[:0], column, from, to)
-		data := p.page
-		if p.codec == compress.Codecs.Snappy {
-			p.packed = s2.EncodeSnappy(p.packed[:cap(p.packed)], p.page)
-			data = p.packed
-		}
-		page := file.NewDataPageV1(memory.NewBufferBytes(data), int32(rows), parquet.Encodings.Plain, parquet.Encodings.RLE, parquet.Encodings.RLE, int32(len(p.page)))
+		data, size := p.encodePage(column, from, to)
+		page := file.NewDataPageV1(memory.NewBufferBytes(data), int32(rows), parquet.Encodings.Plain, parquet.Encodings.RLE, parquet.Encodings.RLE, int32(size))
 		if _, err := p.pages.WriteDataPage(page); err != nil {
 			return err
 		}
 		pages++
-		saved += len(p.page) - len(data)
+		saved += size - len(data)
 	}
 	if p.statistics {
 		chunk.SetStats(statisticsOf(column))
@@ -102,6 +100,21 @@ func (p *parquetWriter) writeColumn(column slots, chunk *metadata.ColumnChunkMet
 		CompressedSize: size, UncompressedSize: size + int64(saved),
 	}
 	return chunk.Finish(info, false, false, metadata.EncodingStats{DataEncodingStats: map[parquet.Encoding]int32{parquet.Encodings.Plain: pages}})
+}
+
+// encodePage returns the page of some slots, and its size without compression.
+func (p *parquetWriter) encodePage(column slots, from, to int) (data []byte, size int) {
+	if column.isSeries() {
+		p.page = column.appendLevels(p.page[:0], from, to)
+		p.packed, size = column.series.appendSnappy(p.packed[:0], p.page, from, to)
+		return p.packed, size
+	}
+	p.page = appendPage(p.page[:0], column, from, to)
+	if p.codec != compress.Codecs.Snappy {
+		return p.page, len(p.page)
+	}
+	p.packed = s2.EncodeSnappy(p.packed[:cap(p.packed)], p.page)
+	return p.packed, len(p.page)
 }
 
 // startColumn readies the page writer. Pages reach it compressed, so it needs no codec.

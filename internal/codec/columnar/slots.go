@@ -14,11 +14,15 @@ type slots struct {
 	values arrow.Array
 	// ends has the row after each value, or is nil.
 	ends []int32
+	// series is set if the values are known to be one.
+	series series
 }
+
+func (s slots) isSeries() bool { return s.series.size > 0 }
 
 func slotsOf(column arrow.Array) slots {
 	if runs, ok := column.(*array.RunEndEncoded); ok {
-		return slots{runs.Values(), runs.RunEndsArr().(*array.Int32).Int32Values()}
+		return slots{values: runs.Values(), ends: runs.RunEndsArr().(*array.Int32).Int32Values()}
 	}
 	return slots{values: column}
 }

@@ -24,7 +24,10 @@ func statisticsOf(column slots) metadata.EncodedStatistics {
 	if stats.AllNullValue {
 		return stats
 	}
-	least, greatest := extremes(values)
+	least, greatest := 0, values.Len()-1
+	if !column.isSeries() {
+		least, greatest = extremes(values)
+	}
 	if least >= 0 {
 		stats.Min, stats.Max = plainValue(values, least, -1), plainValue(values, greatest, 1)
 		stats.HasMin = len(stats.Min) <= maxBoundSize && len(stats.Max) <= maxBoundSize
@@ -152,7 +155,11 @@ func (e *byteBounds) widenByHeads(row int, low, high head) int {
 		if start < 0 || start > len(e.data)-headSize { // the first test spares the compiler its own
 			break
 		}
-		switch h := maskedHead((*[headSize]byte)(e.data[start:start+headSize]), size); {
+		text := (*[headSize]byte)(e.data[start : start+headSize])
+		if first := binary.BigEndian.Uint64(text[:]) & headMasks[min(size, headSize)].first; first > low.first && first < high.first {
+			continue
+		}
+		switch h := maskedHead(text, size); {
 		case !e.valid.has(row): // a null may hold bytes
 		case high.less(h):
 			e.greatest, high = row, h
