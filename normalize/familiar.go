@@ -1,30 +1,28 @@
 package normalize
 
-import (
-	"github.com/bargehq/barge/internal/record/cursor"
-)
+import "github.com/bargehq/barge/internal/record/cursor"
 
 // Most records are familiar: the chunk has seen each of their keys, and each value fits its
 // column as it is. Such a record needs no decision, so a walk writes it while reading it.
 // At anything else, malformed JSON too, the walk gives up. Its rows are then taken back, and
 // the record goes the long way, which alone makes columns, variants, warnings and errors.
 
-// maxFamiliarSize keeps a record far from the limits that only the long way checks.
+// maxFamiliarSize is too small for maxKeys keys or a record of extract.MaxRecordSize, which only the long way refuses.
 const maxFamiliarSize = 256 << 10
 
 // patience keeps the cost of walks that give up to a small part of the work.
 type patience struct {
 	debt int
-	// walked counts the walks that have not given up.
-	walked int
+	// successes is for tests, which must know that they have compared two ways.
+	successes int
 }
 
 // A walk that gives up adds to the debt, and each record pays one off.
 const (
 	debtOfWalk = 16
-	// columnsPerDebt is for taking back rows, which goes through all columns of their tables.
-	columnsPerDebt = 16
-	maxDebt        = 256
+	// stepsPerDebt is for the rows that it has written, and the columns that taking them back goes through.
+	stepsPerDebt = 16
+	maxDebt      = 256
 )
 
 func (p *patience) allowsWalk() bool {
@@ -32,11 +30,12 @@ func (p *patience) allowsWalk() bool {
 	return p.debt <= maxDebt
 }
 
-func (p *patience) lose(touched []*table) {
-	p.debt += debtOfWalk
+func (p *patience) lose(rows int, touched []*table) {
+	steps := rows
 	for _, t := range touched {
-		p.debt += len(t.typed) / columnsPerDebt
+		steps += len(t.typed)
 	}
+	p.debt += debtOfWalk + steps/stepsPerDebt
 }
 
 // addFamiliar writes the record that text starts with, and returns its size. If that is 0, it has done nothing.
@@ -50,10 +49,10 @@ func (n *Normalizer) addFamiliar(r *route, text []byte) (size int) {
 	stamp, merged := n.record.row, n.record.merged
 	size = w.row(root, 0, &lineage{})
 	if size != gaveUp && !n.isFarOverBudget() && w.passes(r.Filter, root, stamp, size) {
-		n.patience.walked++
+		n.patience.successes++
 		return size
 	}
-	n.patience.lose(n.record.touched)
+	n.patience.lose(n.record.row-stamp, n.record.touched)
 	n.takeBackRecord()
 	n.record.merged = merged
 	return 0

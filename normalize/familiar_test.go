@@ -59,7 +59,7 @@ func (d *dataset) trace(piece extract.Piece, walks bool) (outcome string, walked
 	if err != nil {
 		d.t.Fatal(err)
 	}
-	return strings.Join(append(lines, string(text)), "\n"), n.patience.walked
+	return strings.Join(append(lines, string(text)), "\n"), n.patience.successes
 }
 
 func (d *dataset) compareWays(piece extract.Piece) (difference string, walked int) {
@@ -116,16 +116,24 @@ func TestWhichRecordsAreWalked(t *testing.T) {
 }
 
 func TestWalksThatGiveUpAreRare(t *testing.T) {
-	var p patience
-	walks := 0
-	for range 10_000 {
-		if p.allowsWalk() {
-			walks++
-			p.lose([]*table{{typed: make([]*column, 1000)}})
+	for _, tt := range []struct{ rows, columns, most int }{{1, 10, 700}, {1, 1000, 200}, {10_000, 10, 20}} {
+		var p patience
+		walks := 0
+		for range 10_000 {
+			if p.allowsWalk() {
+				walks++
+				p.lose(tt.rows, []*table{{typed: make([]*column, tt.columns)}})
+			}
+		}
+		if walks < tt.most/2 || walks > tt.most {
+			t.Errorf("%+v: %d of 10,000 records were tried", tt, walks)
 		}
 	}
-	if walks < 100 || walks > 200 {
-		t.Errorf("%d of 10,000 records were tried", walks)
+}
+
+func TestAFamiliarRecordCannotPassALimit(t *testing.T) {
+	if keys := maxFamiliarSize / len(`"":0,`); keys > maxKeys || maxFamiliarSize > extract.MaxRecordSize {
+		t.Errorf("a walk may take %d keys and %d bytes", keys, maxFamiliarSize)
 	}
 }
 

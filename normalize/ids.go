@@ -63,12 +63,12 @@ type ids struct {
 }
 
 // idSeries is a chunk's ids by position in one table. Each is a hash of the load and the table, to which the
-// partition, the chunk and the row's number are added. So no two are equal, and a chunk gets the same
+// partition, the chunk and the row's number are added. So no two of a table are equal, and a chunk gets the same
 // ones each time. Unless a sum wraps they also rise, which spares a database the sorting for their index.
 type idSeries struct {
 	start [8]byte
-	// end is that of the table's first row that is not flushed.
-	end uint32
+	// tail is the last four bytes of the id of the table's first row that is not flushed.
+	tail uint32
 }
 
 // The digits of base64 in the order of their bytes. The last of an id holds only
@@ -89,7 +89,7 @@ func (n *Normalizer) idSeries(table string) *idSeries {
 	if n.ids.series[table] == nil {
 		sum := sha3.SumSHAKE128([]byte(n.job.Pipeline+"/"+n.job.LoadID+"/"+table), idBytes)
 		start := binary.BigEndian.AppendUint64(nil, binary.BigEndian.Uint64(sum)+(n.job.place()<<16))[:6]
-		n.ids.series[table] = &idSeries{start: [8]byte(risingBase64.AppendEncode(nil, start)), end: binary.BigEndian.Uint32(sum[6:])}
+		n.ids.series[table] = &idSeries{start: [8]byte(risingBase64.AppendEncode(nil, start)), tail: binary.BigEndian.Uint32(sum[6:])}
 	}
 	return n.ids.series[table]
 }
@@ -97,12 +97,12 @@ func (n *Normalizer) idSeries(table string) *idSeries {
 // newID returns the id of the table's next row. It spells the last four bytes itself, since it runs for every row.
 func (n *Normalizer) newID(t *table) []byte {
 	r := &n.record
-	from, end := len(r.ids), t.ids.end+uint32(t.rows)
+	from, tail := len(r.ids), t.ids.tail+uint32(t.rows)
 	r.ids = slices.Grow(r.ids, vector.Short)[:from+idSize]
 	id := (*[idSize]byte)(r.ids[from:])
 	*(*[8]byte)(id[:]) = t.ids.start
-	id[8], id[9], id[10], id[11] = digits[end>>26], digits[end>>20&63], digits[end>>14&63], digits[end>>8&63]
-	id[12], id[13] = digits[end>>2&63], lastDigits[end&3]
+	id[8], id[9], id[10], id[11] = digits[tail>>26], digits[tail>>20&63], digits[tail>>14&63], digits[tail>>8&63]
+	id[12], id[13] = digits[tail>>2&63], lastDigits[tail&3]
 	return r.ids[from:]
 }
 

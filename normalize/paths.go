@@ -42,7 +42,7 @@ type field struct {
 	// value is the member of the object with this stamp. A walk notes only its offset in the record.
 	value         jsonscan.Value
 	stamp, offset int
-	// These are a walk's first and next.
+	// A walk guesses the first member of this object, and the member after this one.
 	opening, following guess
 
 	rawKey, key string

@@ -203,7 +203,7 @@ func (n *Normalizer) sketchRow(t *table) error {
 	return nil
 }
 
-// exactDigits is the most that a double holds of any integer.
+// exactDigits is the length up to which a double holds every integer.
 const exactDigits = 15
 
 // setDirect writes a value that fits its column as it is, which nearly all do.

@@ -204,7 +204,7 @@ func (n *Normalizer) flush(t *table) error {
 		add(schema.Position, t.position)
 	}
 	err := n.put(t.def.Name, array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, int64(t.rows)))
-	t.ids.end += uint32(t.rows)
+	t.ids.tail += uint32(t.rows)
 	t.truncate(0)
 	n.charge(t, -t.held)
 	t.mustExist = false

@@ -9,7 +9,7 @@ import (
 )
 
 // series is a column of short texts of one size that never fall, such as barge's row ids. Those are
-// over a third of the texts of nested data. Its bounds are its ends, and each text has so much in
+// over a third of the texts of nested data. Its first and last text are its bounds, and each text has so much in
 // common with the one before that it can be written in Snappy's form without a search for matches.
 type series struct {
 	data []byte
@@ -41,8 +41,8 @@ func seriesOf(values arrow.Array) series {
 	return s
 }
 
-// ends returns the first and the last eight bytes of the text at a position, as numbers that sort as they do.
-func (s series) ends(at int) head {
+// textAt returns the first and the last eight bytes of a text. They may overlap, but sort as its head would.
+func (s series) textAt(at int) head {
 	text := s.data[at : at+s.size]
 	return head{binary.BigEndian.Uint64(text), binary.BigEndian.Uint64(text[len(text)-8:])}
 }
@@ -56,9 +56,9 @@ func (s series) ownBytes(text, before head) int {
 }
 
 func (s series) risesSlowly() bool {
-	before, own := s.ends(0), 0
+	before, own := s.textAt(0), 0
 	for at := s.size; at < len(s.data); at += s.size {
-		text := s.ends(at)
+		text := s.textAt(at)
 		if text.less(before) {
 			return false
 		}
@@ -86,9 +86,9 @@ func (s series) appendSnappy(packed, levels []byte, from, to int) (_ []byte, siz
 	packed = append(binary.LittleEndian.AppendUint32(packed, uint32(s.size)), s.data[from*s.size:][:s.size]...)
 	packed = slices.Grow(packed, (to-from)*stride)
 
-	before, repeated := s.ends(from*s.size), 0
+	before, repeated := s.textAt(from*s.size), 0
 	for at := (from + 1) * s.size; at < to*s.size; at += s.size {
-		text := s.ends(at)
+		text := s.textAt(at)
 		own := s.ownBytes(text, before)
 		before = text
 		repeated += stride - own

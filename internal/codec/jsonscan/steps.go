@@ -80,8 +80,8 @@ func (s *Scanner) KeyAt(data []byte, i int) (raw []byte, end int, ok bool) {
 	return data[i+1 : closing], colon + 1, c == ':'
 }
 
-// PlainEnd returns the position of the quote that closes the string at i, unless
-// it meets an escape, a byte that is not ASCII or the end of data: then it stops there.
+// PlainEnd returns the position of the quote that closes the string at i. It stops earlier at an
+// escape, a control character or a byte that is not ASCII, and at any byte near the end of data.
 func PlainEnd(data []byte, i int) int { return skipPlainWide(data, i+1) }
 
 // TextAt scans the string at i, which is plain up to from, and returns its content as Value.Text
@@ -120,6 +120,6 @@ func ShortInt(text []byte) (value int64, size int) {
 // follows it is not looked at. The value is valid until the Scanner's next use.
 func (s *Scanner) ScalarAt(data []byte, i int) (v Value, end int, ok bool) {
 	s.data, s.nodes = data, append(s.nodes[:0], node{})
-	end = s.value(i, MaxDepth)
+	end = s.value(i, MaxDepth) // at that depth an object or a list fails
 	return Value{s, &s.nodes[0], 0}, end, end != failed
 }

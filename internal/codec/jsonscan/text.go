@@ -64,16 +64,13 @@ func (s *Scanner) text(i int) (end int, m marks) {
 			case utf16.IsSurrogate(r):
 				m |= hasLoneSurrogate
 			}
-			i, m = skipPlainWide(data, i+size), m|escaped
+			i, m = i+size, m|escaped
 		case c >= utf8.RuneSelf:
 			r, size := utf8.DecodeRune(data[i:])
 			if r == utf8.RuneError && size == 1 {
 				return s.fail(i, notUTF8), m
 			}
 			i += size
-			if at(data, i) < utf8.RuneSelf {
-				i = skipPlainWide(data, i)
-			}
 		case c < ' ':
 			return s.unexpected(i, "the closing quote of a string"), m
 		default:
