@@ -120,7 +120,7 @@ func TestAnyChunkSizeSharesOutEachRecordOnceWithItsLine(t *testing.T) {
 	var text strings.Builder
 	var records []string
 	var lines []int64
-	for line := int64(1); text.Len() < 300<<10; {
+	for line := int64(1); text.Len() < 900<<10; {
 		record, err := json.Marshal(map[string]any{"n": []any{len(records), map[string]any{}}, "s": strings.Repeat("}\n{", random.IntN(300))})
 		check(t, err)
 		if len(records) == 200 {
@@ -137,7 +137,7 @@ func TestAnyChunkSizeSharesOutEachRecordOnceWithItsLine(t *testing.T) {
 		text.Write(written.Bytes())
 	}
 	l := newLoader(t, filesystem.Resource{}, "a.jsonl", "\ufeff"+text.String())
-	for _, l.chunkSize = range []int64{1, 701, 4096, 100_000} {
+	for _, l.chunkSize = range []int64{1, 701, 4096, 100_000, 350_000} {
 		l.expect(records...)
 		if !slices.Equal(l.lines, lines) {
 			t.Errorf("chunk size %d: the records' lines are wrong", l.chunkSize)

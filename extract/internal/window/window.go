@@ -96,6 +96,11 @@ func (w *Window) Buffered() int { return len(w.buf) - w.start }
 // Advance passes n bytes that Peek returned.
 func (w *Window) Advance(n int) {
 	w.Line += CountLines(w.buf[w.start : w.start+n])
+	w.Skip(n)
+}
+
+// Skip is Advance for a window whose line is unknown.
+func (w *Window) Skip(n int) {
 	w.start += n
 	w.Offset += int64(n)
 }

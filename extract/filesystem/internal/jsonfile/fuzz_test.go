@@ -3,7 +3,9 @@ package jsonfile
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -74,6 +76,40 @@ func FuzzRangesAgreeWithTheStream(f *testing.F) {
 			t.Fatalf("got %q, want %q", values, want)
 		}
 	})
+}
+
+func TestARangeOfManyStepsGivesEachRecordOnce(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for range 20 {
+		var text strings.Builder
+		for id := 0; text.Len() < 12*stepSize; id++ {
+			long := func(s string) string { return strings.Repeat(s, r.IntN(3*stepSize)) }
+			switch r.IntN(20_000) {
+			case 0:
+				fmt.Fprintf(&text, "{\"id\":%d,\"long\":\"%s\"}\n", id, long("x"))
+			case 1:
+				text.WriteString(long("\n"))
+			case 2:
+				fmt.Fprintf(&text, "{\n \"id\": %d,\n \"list\": [%s 0]\n}\r\n", id, long(" 1,\n"))
+			default:
+				fmt.Fprintf(&text, "{\"id\":%d,\"text\":\"%s\"}\n", id, strings.Repeat("y", r.IntN(80)))
+			}
+		}
+		var got []byte
+		for offset, length := 0, stepSize+r.IntN(6*stepSize); offset < text.Len(); offset += length {
+			part := Range{Offset: int64(offset), Length: int64(length), First: offset == 0}
+			err := part.Read(open(text.String()[offset:]), nil, func(piece extract.Piece) error {
+				got = append(got, piece.JSON...)
+				return nil
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		if !slices.Equal(strings.Fields(string(got)), strings.Fields(text.String())) {
+			t.Fatalf("%d bytes gave %d", text.Len(), len(got))
+		}
+	}
 }
 
 func FuzzAnArrayGivesItsItemsOrAnError(f *testing.F) {

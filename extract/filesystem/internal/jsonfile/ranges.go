@@ -20,6 +20,9 @@ type Range struct {
 // Overrun is how far past its range a reader looks at first.
 const Overrun = 64 << 10
 
+// stepSize is how much of a range is read at a time, which then stays in the processor's cache.
+const stepSize = 256 << 10
+
 // minRange keeps a tiny chunk size from making a job of every byte.
 const minRange = 512
 
@@ -55,6 +58,20 @@ func stretch(head []byte, offset, length int64) int64 {
 // to the end of the file. lineAt finds the line of an offset in the file.
 func (r Range) Read(w *window.Window, lineAt func(int64) int64, yield func(extract.Piece) error) error {
 	w.Line = 0
+	for r.Length > 0 {
+		// A step that has had to look far leaves more in the window, and the next need not look there again.
+		step := r
+		step.Length = min(r.Length, int64(max(stepSize, w.Buffered()-Overrun)))
+		if err := step.readWhole(w, lineAt, yield); err != nil {
+			return err
+		}
+		w.Skip(min(int(step.Length), w.Buffered()))
+		r = Range{Offset: r.Offset + step.Length, Length: r.Length - step.Length}
+	}
+	return nil
+}
+
+func (r Range) readWhole(w *window.Window, lineAt func(int64) int64, yield func(extract.Piece) error) error {
 	limit := int(r.Length) + extract.MaxRecordSize + Overrun
 	for size := int(r.Length) + Overrun; ; size = min(2*size, limit) {
 		data, last, err := w.Peek(size)
