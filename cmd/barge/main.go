@@ -6,6 +6,7 @@ import (
 
 	"github.com/bargehq/barge/internal/app/builtin"
 	"github.com/bargehq/barge/internal/app/cli"
+	_ "github.com/bargehq/barge/internal/app/heapfloor" // for a faster start
 )
 
 func main() { os.Exit(cli.Process(builtin.Connectors())) }
