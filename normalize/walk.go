@@ -203,6 +203,11 @@ func (w *walk) specialText(row *walkedRow, c *column, start, from int) int {
 
 // sketch passes over a value, unless it would give its column a type.
 func (w *walk) sketch(c *column, start int) int {
+	if c.def != nil && w.text[start] == '"' {
+		if end := jsonscan.PlainEnd(w.text, start); end < len(w.text) && w.text[end] == '"' {
+			return end + 1
+		}
+	}
 	v, end, ok := w.scalars.ScalarAt(w.text, start)
 	if !ok || c.def == nil && v.Kind() != jsonscan.Null {
 		return gaveUp
