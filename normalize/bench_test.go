@@ -34,6 +34,9 @@ func BenchmarkChunk(b *testing.B) {
 					if format == "none" {
 						return nil
 					}
+					if format == destinations.LakeParquet {
+						return columnar.WriteFinal(io.Discard, batch)
+					}
 					return columnar.Write(io.Discard, batch, format, false)
 				})
 				if err := n.Add(Resource{Name: "t"}, piece); err != nil {

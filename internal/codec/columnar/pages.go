@@ -32,6 +32,9 @@ func appendPage(page []byte, column slots, from, to int) []byte {
 	if values.NullN() == values.Len() {
 		return page
 	}
+	if column.hasDictionary() {
+		return column.dictionary.appendPlaces(page, values.(*array.Int64), from, to)
+	}
 	if bools, ok := values.(*array.Boolean); ok {
 		return appendBools(page, bools, from, to)
 	}

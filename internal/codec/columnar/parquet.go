@@ -1,6 +1,7 @@
 package columnar
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -26,27 +27,36 @@ const parquetMagic = "PAR1"
 // itself: a flat Arrow column is nearly a plain page already, which the general
 // column writers cannot make use of. BenchmarkParquet compares the two.
 type parquetWriter struct {
-	out        countingWriter
-	codec      compress.Compression
-	statistics bool
+	parquetOptions
+	out countingWriter
 
 	pages        file.PageWriter
 	page, packed []byte
 }
 
+type parquetOptions struct {
+	compressed, statistics bool
+	// dictionaries needs both of those.
+	dictionaries bool
+}
+
+func (o parquetOptions) codec() compress.Compression {
+	if o.compressed {
+		return compress.Codecs.Snappy
+	}
+	return compress.Codecs.Uncompressed
+}
+
 var parquetWriters reuse.Pool[parquetWriter]
 
 // writeParquet writes a batch as one row group.
-func writeParquet(w io.Writer, batch arrow.RecordBatch, compressed, statistics bool) error {
+func writeParquet(w io.Writer, batch arrow.RecordBatch, options parquetOptions) error {
 	p := parquetWriters.Get()
 	defer func() {
 		p.out.Writer = nil
 		parquetWriters.Put(p)
 	}()
-	p.out, p.codec, p.statistics = countingWriter{Writer: w}, compress.Codecs.Uncompressed, statistics
-	if compressed {
-		p.codec = compress.Codecs.Snappy
-	}
+	p.out, p.parquetOptions = countingWriter{Writer: w}, options
 	columns, err := parquetSchema(batch.Schema())
 	if err != nil {
 		return err
@@ -54,7 +64,7 @@ func writeParquet(w io.Writer, batch arrow.RecordBatch, compressed, statistics b
 	if _, err := io.WriteString(&p.out, parquetMagic); err != nil {
 		return err
 	}
-	properties := parquet.NewWriterProperties(parquet.WithDictionaryDefault(false), parquet.WithCompression(p.codec))
+	properties := parquet.NewWriterProperties(parquet.WithDictionaryDefault(false), parquet.WithCompression(p.codec()))
 	footer := metadata.NewFileMetadataBuilder(columns, properties, nil)
 	if batch.NumRows() > 0 {
 		group := footer.AppendRowGroup()
@@ -75,31 +85,70 @@ func (p *parquetWriter) writeColumn(column slots, chunk *metadata.ColumnChunkMet
 	if err := p.startColumn(chunk); err != nil {
 		return err
 	}
-	if p.codec == compress.Codecs.Snappy && column.ends == nil {
+	if p.compressed && column.ends == nil {
 		column.series = seriesOf(column.values)
 	}
-	start, pages, saved := p.out.written, int32(0), 0
+	if p.statistics {
+		least, greatest := boundsOf(column)
+		chunk.SetStats(statisticsOf(column, least, greatest))
+		if p.dictionaries {
+			column.dictionary = dictionaryOf(column.values, least, greatest)
+		}
+	}
+	written := writtenChunk{ChunkMetaInfo: metadata.ChunkMetaInfo{NumValues: int64(column.row(column.values.Len())), IndexPageOffset: -1}}
+	if err := p.writeDictionary(column, &written); err != nil {
+		return err
+	}
+	if err := p.writeValues(column, &written); err != nil {
+		return err
+	}
+	// To close the page writer would do this too, but repeat the footer's entry behind each column.
+	return chunk.Finish(written.ChunkMetaInfo, column.hasDictionary(), false, written.EncodingStats)
+}
+
+// writtenChunk is what the footer says of the pages of a column.
+type writtenChunk struct {
+	metadata.ChunkMetaInfo
+	metadata.EncodingStats
+}
+
+// count adds a page that takes so many bytes with its header, and would take more without compression.
+func (c *writtenChunk) count(size int64, saved int) {
+	c.CompressedSize += size
+	c.UncompressedSize += size + int64(saved)
+}
+
+func (p *parquetWriter) writeDictionary(column slots, chunk *writtenChunk) error {
+	if !column.hasDictionary() {
+		return nil
+	}
+	p.page = column.dictionary.appendEntries(p.page[:0])
+	chunk.DictPageOffset, chunk.DictEncodingStats = p.out.written, map[parquet.Encoding]int32{parquet.Encodings.Plain: 1}
+	size, err := p.pages.WriteDictionaryPage(file.NewDictionaryPage(memory.NewBufferBytes(p.page), int32(column.dictionary.size), parquet.Encodings.Plain))
+	// The page writer does not say what it has saved.
+	chunk.count(size, len(p.page)-len(p.pages.Compress(new(bytes.Buffer), p.page)))
+	return err
+}
+
+func (p *parquetWriter) writeValues(column slots, chunk *writtenChunk) error {
+	encoding := parquet.Encodings.Plain
+	if column.hasDictionary() {
+		encoding = parquet.Encodings.RLEDict
+	}
+	chunk.DataPageOffset, chunk.DataEncodingStats = p.out.written, map[parquet.Encoding]int32{}
 	for from, to := 0, 0; from < column.values.Len(); from = to {
 		to = pageEnd(column.values, from)
 		rows := column.row(to) - column.row(from)
-		data, size := p.encodePage(column, from, to)
-		page := file.NewDataPageV1(memory.NewBufferBytes(data), int32(rows), parquet.Encodings.Plain, parquet.Encodings.RLE, parquet.Encodings.RLE, int32(size))
-		if _, err := p.pages.WriteDataPage(page); err != nil {
+		data, plainSize := p.encodePage(column, from, to)
+		page := file.NewDataPageV1(memory.NewBufferBytes(data), int32(rows), encoding, parquet.Encodings.RLE, parquet.Encodings.RLE, int32(plainSize))
+		size, err := p.pages.WriteDataPage(page)
+		if err != nil {
 			return err
 		}
-		pages++
-		saved += size - len(data)
+		chunk.DataEncodingStats[encoding]++
+		chunk.count(size, plainSize-len(data))
 	}
-	if p.statistics {
-		chunk.SetStats(statisticsOf(column))
-	}
-	// To close the page writer would do this too, but repeat the footer's entry behind each column.
-	size := p.out.written - start
-	info := metadata.ChunkMetaInfo{
-		NumValues: int64(column.row(column.values.Len())), DataPageOffset: start, IndexPageOffset: -1,
-		CompressedSize: size, UncompressedSize: size + int64(saved),
-	}
-	return chunk.Finish(info, false, false, metadata.EncodingStats{DataEncodingStats: map[parquet.Encoding]int32{parquet.Encodings.Plain: pages}})
+	return nil
 }
 
 // encodePage returns the page of some slots, and its size without compression.
@@ -110,19 +159,19 @@ func (p *parquetWriter) encodePage(column slots, from, to int) (data []byte, siz
 		return p.packed, size
 	}
 	p.page = appendPage(p.page[:0], column, from, to)
-	if p.codec != compress.Codecs.Snappy {
+	if !p.compressed {
 		return p.page, len(p.page)
 	}
 	p.packed = s2.EncodeSnappy(p.packed[:cap(p.packed)], p.page)
 	return p.packed, len(p.page)
 }
 
-// startColumn readies the page writer. Pages reach it compressed, so it needs no codec.
+// startColumn readies the page writer. It compresses only dictionaries; data pages reach it compressed.
 func (p *parquetWriter) startColumn(chunk *metadata.ColumnChunkMetaDataBuilder) (err error) {
 	if p.pages != nil {
-		return p.pages.Reset(&p.out, compress.Codecs.Uncompressed, 0, chunk, 0, 0, nil, nil)
+		return p.pages.Reset(&p.out, p.codec(), 0, chunk, 0, 0, nil, nil)
 	}
-	p.pages, err = file.NewPageWriter(&p.out, compress.Codecs.Uncompressed, 0, chunk, 0, 0, memory.DefaultAllocator, false, nil, nil)
+	p.pages, err = file.NewPageWriter(&p.out, p.codec(), 0, chunk, 0, 0, memory.DefaultAllocator, false, nil, nil)
 	return err
 }
 

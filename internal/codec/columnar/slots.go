@@ -14,11 +14,14 @@ type slots struct {
 	values arrow.Array
 	// ends has the row after each value, or is nil.
 	ends []int32
-	// series is set if the values are known to be one.
-	series series
+	// At most one of these is set, if the values are to be written in its way.
+	series     series
+	dictionary dictionary
 }
 
 func (s slots) isSeries() bool { return s.series.size > 0 }
+
+func (s slots) hasDictionary() bool { return s.dictionary.size > 0 }
 
 func slotsOf(column arrow.Array) slots {
 	if runs, ok := column.(*array.RunEndEncoded); ok {

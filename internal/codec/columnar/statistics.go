@@ -16,18 +16,23 @@ import (
 // maxBoundSize keeps long texts out of a file's footer.
 const maxBoundSize = 256
 
+// boundsOf returns the slots of a column's least and greatest value, or -1 if it has none.
+func boundsOf(column slots) (least, greatest int) {
+	switch values := column.values; {
+	case values.NullN() == values.Len():
+		return -1, -1
+	case column.isSeries():
+		return 0, values.Len() - 1
+	default:
+		return extremes(values)
+	}
+}
+
 // statisticsOf returns a column's null count and, where it has them, its bounds.
-func statisticsOf(column slots) metadata.EncodedStatistics {
+func statisticsOf(column slots, least, greatest int) metadata.EncodedStatistics {
 	values := column.values
 	rows, filled := column.row(values.Len()), values.Len()-values.NullN()
 	stats := metadata.EncodedStatistics{HasNullCount: true, NullCount: int64(rows - filled), AllNullValue: filled == 0}
-	if stats.AllNullValue {
-		return stats
-	}
-	least, greatest := 0, values.Len()-1
-	if !column.isSeries() {
-		least, greatest = extremes(values)
-	}
 	if least >= 0 {
 		stats.Min, stats.Max = plainValue(values, least, -1), plainValue(values, greatest, 1)
 		stats.HasMin = len(stats.Min) <= maxBoundSize && len(stats.Max) <= maxBoundSize

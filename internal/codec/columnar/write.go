@@ -18,7 +18,12 @@ func Write(w io.Writer, batch arrow.RecordBatch, format destinations.Format, com
 		return writeArrow(w, batch, compressed)
 	}
 	lake := format == destinations.LakeParquet
-	return writeParquet(w, batch, compressed || lake, lake)
+	return writeParquet(w, batch, parquetOptions{compressed: compressed || lake, statistics: lake})
+}
+
+// WriteFinal encodes a file that a lake keeps as it is. It may have dictionaries, with which a Joiner would have to decode it.
+func WriteFinal(w io.Writer, batch arrow.RecordBatch) error {
+	return writeParquet(w, batch, parquetOptions{compressed: true, statistics: true, dictionaries: true})
 }
 
 func writeArrow(w io.Writer, batch arrow.RecordBatch, compressed bool) error {

@@ -180,8 +180,7 @@ func (n *normalization) put(ctx context.Context, table string, batch arrow.Recor
 	if !n.options.Trial {
 		buffer := n.buffer
 		buffer.Reset()
-		_, isLocal := n.config.Store.LocalPath("")
-		if err := columnar.Write(buffer, batch, file.Format, !isLocal); err != nil {
+		if err := n.encode(buffer, batch, file); err != nil {
 			return fmt.Errorf("table %q: %w", table, err)
 		}
 		file.Size, file.CRC32C = int64(buffer.Len()), columnar.Checksum(buffer.Bytes())
@@ -189,12 +188,25 @@ func (n *normalization) put(ctx context.Context, table string, batch arrow.Recor
 			return err
 		}
 		// A lake on this disk keeps this very file, and its commit waits until that is synced.
-		if path, local := n.config.Store.LocalPath(file.Key); local && file.Format == destinations.LakeParquet && !file.Packed {
+		if path, local := n.config.Store.LocalPath(file.Key); local && isFinal(file) {
 			writeback.Start(path)
 		}
 	}
 	n.files = append(n.files, file)
 	return nil
+}
+
+func (n *normalization) encode(buffer *bytes.Buffer, batch arrow.RecordBatch, file destinations.File) error {
+	if isFinal(file) {
+		return columnar.WriteFinal(buffer, batch)
+	}
+	_, isLocal := n.config.Store.LocalPath("")
+	return columnar.Write(buffer, batch, file.Format, !isLocal)
+}
+
+// isFinal reports whether the destination keeps a file as it is.
+func isFinal(file destinations.File) bool {
+	return file.Format == destinations.LakeParquet && !file.Packed
 }
 
 func suffixOf(format destinations.Format) string {
