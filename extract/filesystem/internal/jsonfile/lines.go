@@ -122,6 +122,7 @@ func yieldLines(data []byte, origin extract.Origin, yield func(extract.Piece) er
 		return yield(piece)
 	}
 	for start, end := 0, 0; start < len(data); start = end {
+		start = skipObjectLines(data, start)
 		end = nextBoundary(data, start)
 		if end < 0 {
 			end = len(data)
@@ -141,6 +142,17 @@ func yieldLines(data []byte, origin extract.Origin, yield func(extract.Piece) er
 		}
 	}
 	return flush(len(data), true)
+}
+
+// skipObjectLines passes the usual lines, which end one object just before the next begins.
+func skipObjectLines(data []byte, start int) int {
+	for {
+		size := bytes.IndexByte(data[start:], '\n')
+		if size <= 0 || size > extract.MaxRecordSize || !bytes.HasPrefix(data[start+size-1:], []byte("}\n{")) {
+			return start
+		}
+		start += size + 1
+	}
 }
 
 // isPretty tells a record that spans lines from lines that are broken, such as

@@ -21,7 +21,7 @@ type Range struct {
 const Overrun = 64 << 10
 
 // stepSize is how much of a range is read at a time, which then stays in the processor's cache.
-const stepSize = 256 << 10
+const stepSize = 128 << 10
 
 // minRange keeps a tiny chunk size from making a job of every byte.
 const minRange = 512
