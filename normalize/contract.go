@@ -65,9 +65,9 @@ func (n *Normalizer) frozen(err error) error {
 	return nil
 }
 
-// hasRequired reports whether the table's last row has a value in each column that needs one.
+// hasRequired reports whether the table's last row, which has its links, has a value in each column that needs one.
 func (t *table) hasRequired(row int) bool {
-	for _, c := range t.required {
+	for _, c := range t.requiredOfRecord {
 		if !c.has(row) {
 			return false
 		}

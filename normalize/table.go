@@ -36,6 +36,8 @@ type table struct {
 	typed    []*column          // in the table's order
 	folded   map[string]*column // typed, by the name that the destination sees
 	required []*column
+	// requiredOfRecord leaves out the links that every row gets.
+	requiredOfRecord []*column
 	links
 	// position is set for a merge. A nested row takes the lastPosition of its root.
 	position     *vector.Vector
@@ -151,6 +153,7 @@ func (n *Normalizer) openColumns(t *table) {
 	t.links = links{t.column(schema.ID), t.column(schema.LoadID), t.column(schema.Parent), t.column(schema.ListIdx), t.column(schema.Root)}
 	t.id.generated, t.loadID.generated = true, !t.nested()
 	t.parentID.generated, t.listIdx.generated, t.rootID.generated = t.nested(), t.nested(), t.nested()
+	t.requiredOfRecord = slices.DeleteFunc(slices.Clone(t.required), func(c *column) bool { return c.generated && c != t.rootID })
 }
 
 // truncate forgets the rows from row on.
