@@ -105,39 +105,26 @@ func (e *extraction) splitLines(f file, in input) error {
 }
 
 func (r reading) readLines(ctx context.Context, f file, lines jsonfile.Range, yield func(extract.Piece) error) error {
-	// The range comes in many pieces, front to back, and each may ask for its line.
-	knownOffset, knownLine := int64(0), int64(1)
-	lineAt := func(offset int64) int64 {
-		if offset < knownOffset {
-			knownOffset, knownLine = 0, 1
-		}
-		passed, ok := r.countLines(ctx, f, knownOffset, offset)
-		if !ok {
-			return 0
-		}
-		knownOffset, knownLine = offset, knownLine+passed
-		return knownLine
-	}
 	return r.withSpan(ctx, f, lines.Offset, lines.Length+jsonfile.Overrun, func(w *window.Window) error {
-		return lines.Read(w, lineAt, yield)
+		return lines.Read(w, func(offset int64) int64 { return r.lineAt(ctx, f, offset) }, yield)
 	})
 }
 
-// countLines counts the lines that end between two offsets, unless the file is not to be had.
-func (r reading) countLines(ctx context.Context, f file, from, to int64) (lines int64, ok bool) {
-	f.Size = to
-	err := r.withSpan(ctx, f, from, to-from, func(w *window.Window) error {
+// lineAt counts the lines before offset. It returns 0 if the file is not to be had.
+func (r reading) lineAt(ctx context.Context, f file, offset int64) (line int64) {
+	f.Size = offset
+	_ = r.withSpan(ctx, f, 0, offset, func(w *window.Window) error {
 		for {
 			data, last, err := w.Peek(pieceSize)
 			if err != nil {
 				return err
 			}
 			if last {
-				lines = w.Line - 1 + window.CountLines(data)
+				line = w.Line + window.CountLines(data)
 				return nil
 			}
 			w.Advance(len(window.TrimCR(data)))
 		}
 	})
-	return lines, err == nil
+	return line
 }

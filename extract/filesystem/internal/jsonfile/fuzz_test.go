@@ -78,7 +78,8 @@ func FuzzRangesAgreeWithTheStream(f *testing.F) {
 	})
 }
 
-func TestARangeOfManyStepsGivesEachRecordOnce(t *testing.T) {
+func TestARangeOfManyStepsGivesEachRecordOnceWithItsLine(t *testing.T) {
+	lineAfter := func(text string) int64 { return int64(1 + strings.Count(text, "\n")) }
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 20 {
 		var text strings.Builder
@@ -98,8 +99,22 @@ func TestARangeOfManyStepsGivesEachRecordOnce(t *testing.T) {
 		var got []byte
 		for offset, length := 0, stepSize+r.IntN(6*stepSize); offset < text.Len(); offset += length {
 			part := Range{Offset: int64(offset), Length: int64(length), First: offset == 0}
-			err := part.Read(open(text.String()[offset:]), nil, func(piece extract.Piece) error {
+			searches := 0
+			lineAt := func(offset int64) int64 {
+				searches++
+				return lineAfter(text.String()[:offset])
+			}
+			err := part.Read(open(text.String()[offset:]), lineAt, func(piece extract.Piece) error {
 				got = append(got, piece.JSON...)
+				if r.IntN(3) == 0 {
+					return nil
+				}
+				record := bytes.TrimSpace(piece.JSON)
+				line := lineOf(after(piece.Origin, piece.JSON[:skipSpace(piece.JSON, 0)]))
+				before, _, _ := strings.Cut(text.String(), string(record))
+				if want := lineAfter(before); line != want || searches > 1 {
+					t.Fatalf("line %d after %d searches, want %d after one", line, searches, want)
+				}
 				return nil
 			})
 			if err != nil {

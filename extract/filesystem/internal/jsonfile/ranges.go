@@ -58,12 +58,28 @@ func stretch(head []byte, offset, length int64) int64 {
 // to the end of the file. lineAt finds the line of an offset in the file.
 func (r Range) Read(w *window.Window, lineAt func(int64) int64, yield func(extract.Piece) error) error {
 	w.Line = 0
+	// Once a step has had to find its line, which reads the file again, later ones count on from there.
+	var line int64
 	for r.Length > 0 {
-		// A step that has had to look far leaves more in the window, and the next need not look there again.
+		// Taking in all that the last step looked at keeps a long run of blank lines from being searched again and again.
 		step := r
 		step.Length = min(r.Length, int64(max(stepSize, w.Buffered()-Overrun)))
-		if err := step.readWhole(w, lineAt, yield); err != nil {
+		records, offset, err := step.peek(w, lineAt)
+		if err != nil {
 			return err
+		}
+		origin, found := extract.Origin{Name: w.Name, Line: line}, line
+		if line == 0 {
+			origin.FindLine = sync.OnceValue(func() int64 {
+				found = lineAt(offset)
+				return found
+			})
+		}
+		if err := yieldLines(records, origin, yield); err != nil {
+			return err
+		}
+		if found > 0 {
+			line = found + window.CountLines(records)
 		}
 		w.Skip(min(int(step.Length), w.Buffered()))
 		r = Range{Offset: r.Offset + step.Length, Length: r.Length - step.Length}
@@ -71,19 +87,19 @@ func (r Range) Read(w *window.Window, lineAt func(int64) int64, yield func(extra
 	return nil
 }
 
-func (r Range) readWhole(w *window.Window, lineAt func(int64) int64, yield func(extract.Piece) error) error {
+// peek returns the range's records and their offset in the file, without passing them.
+func (r Range) peek(w *window.Window, lineAt func(int64) int64) (records []byte, offset int64, err error) {
 	limit := int(r.Length) + extract.MaxRecordSize + Overrun
 	for size := int(r.Length) + Overrun; ; size = min(2*size, limit) {
 		data, last, err := w.Peek(size)
 		if err != nil {
-			return err
+			return nil, 0, err
 		}
 		if start, end, ok := r.locate(data, last); ok {
-			findLine := sync.OnceValue(func() int64 { return lineAt(r.Offset + int64(start)) })
-			return yieldLines(data[start:end], extract.Origin{Name: w.Name, FindLine: findLine}, yield)
+			return data[start:end], r.Offset + int64(start), nil
 		}
 		if size == limit {
-			return window.At(w.Name, lineAt(r.Offset+int64(lastBoundary(data))), window.ErrTooLarge)
+			return nil, 0, window.At(w.Name, lineAt(r.Offset+int64(lastBoundary(data))), window.ErrTooLarge)
 		}
 	}
 }
