@@ -36,7 +36,7 @@ type table struct {
 	typed    []*column          // in the table's order
 	folded   map[string]*column // typed, by the name that the destination sees
 	required []*column
-	// requiredOfRecord leaves out the links that every row gets.
+	// requiredOfRecord leaves out the links that every row gets. A row gets rootID only if a root is passed down.
 	requiredOfRecord []*column
 	links
 	// position is set for a merge. A nested row takes the lastPosition of its root.

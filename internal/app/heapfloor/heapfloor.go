@@ -4,7 +4,8 @@
 // It imports nothing, and so starts before the packages that fill the heap.
 package heapfloor
 
-// Go collects once the heap has doubled, and this counts as heap. It is never touched, so it takes no memory itself.
+// Go collects once the heap has doubled, and this counts as heap. It is never touched, so it is not
+// resident. But it counts against GOMEMLIMIT, and lets as much more garbage gather.
 var floor []byte //nolint:unused // it only has to stay alive
 
 func init() { floor = make([]byte, 16<<20) }

@@ -42,7 +42,7 @@ func (d dictionary) appendEntries(page []byte) []byte {
 }
 
 // appendPlaces appends the places of some values in the dictionary: their width in
-// bits, and one bit-packed run, which counts them by eights. Like appendValid, it packs a null too, with no bits.
+// bits, and one bit-packed run, which counts them by eights. A null adds no bits, which spares the loop a branch.
 func (d dictionary) appendPlaces(page []byte, values *array.Int64, from, to int) []byte {
 	valid, count := validityOf(values), to-from
 	if valid.bits != nil {

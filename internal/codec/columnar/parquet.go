@@ -36,7 +36,7 @@ type parquetWriter struct {
 
 type parquetOptions struct {
 	compressed, statistics bool
-	// dictionaries needs both of those.
+	// dictionaries are made from the statistics and always compressed, so they need both.
 	dictionaries bool
 }
 
