@@ -103,7 +103,10 @@ func TestALateStatementDoesNoHarm(t *testing.T) {
 		mu.Unlock()
 		if isLate {
 			close(held)
-			<-release
+			select {
+			case <-release:
+			case <-t.Context().Done(): // a failed test releases nothing
+			}
 		}
 		pass()
 	})
