@@ -90,7 +90,8 @@ fetch_mongodb() {
 		micromamba create --quiet --yes --prefix "$PWD/.tools/mongodb" --override-channels --channel conda-forge mongodb
 }
 
-fetch_chdb() { fetch_apart chdb chdb --no-compile 'chdb==4.5.*'; }
+# chdb-core 26.12 fails each mutation that has a subquery: see docs/destinations/clickhouse.md.
+fetch_chdb() { fetch_apart chdb chdb --no-compile 'chdb==4.5.*' 'chdb-core==26.11.*'; }
 
 fetch_mcp() { fetch_apart mcp mcp 'mcp==2.4.*'; }
 
