@@ -148,7 +148,8 @@ func (c *Client) refused(err error) bool {
 // Cancel asks for a run to be stopped. One that has committed stays loaded.
 func (c *Client) Cancel(ctx context.Context, runID string) error {
 	record, err := c.history.Get(ctx, runID)
-	if c.gone(runID, err) || err == nil && record.Run.Over() {
+	isOver := err == nil && record.Run.Over()
+	if isOver || c.isMissing(runID, err) {
 		return err
 	}
 	return c.streams.Post(ctx, jobs.Command{Verb: jobs.Cancel, Name: runID})
@@ -199,8 +200,8 @@ func (c *Client) Fleet(ctx context.Context) (report.Fleet, error) {
 	return bus.Fleet.Ask(ctx, c.conn, struct{}{})
 }
 
-// gone reports whether an error of reading a run's history will not pass.
-func (c *Client) gone(runID string, err error) bool {
+// isMissing reports whether an error says that history lacks a run which it should have.
+func (c *Client) isMissing(runID string, err error) bool {
 	_, awaited := c.unrecorded.Load(runID)
-	return errors.Is(err, ErrNotFound) && !awaited || err != nil && c.conn.IsClosed()
+	return errors.Is(err, ErrNotFound) && !awaited
 }

@@ -12,19 +12,38 @@ import (
 	"github.com/bargehq/barge/internal/report"
 )
 
-// quietAfter is the silence after which a follower looks in history, in case it
-// missed a report while NATS or the coordinator changed.
-const quietAfter = 2 * time.Second
+const (
+	// quietAfter is the silence after which a follower looks in history, in case it
+	// missed a report while NATS or the coordinator changed.
+	quietAfter = 2 * time.Second
+	// maxDenials is how often in a row a follower hears that its run is missing before it believes that.
+	// A NATS node that wakes from a pause may still take itself for the leader.
+	maxDenials = 4
+)
 
-// Follow calls show, which may be nil, with each report of a run, and returns
-// the last. A failed run is no error.
+// Follow calls show, which may be nil, with each report of a run that the fleet
+// has accepted, and returns the last. A failed run is no error.
 func (c *Client) Follow(ctx context.Context, runID string, show func(report.Run)) (report.Run, error) {
 	ctx, stop := alsoUntil(ctx, c.engine)
 	defer stop()
+	var denied denials
 	return follow(ctx, c.conn, runID, show, func() (run report.Run, isFinal bool, err error) {
 		record, err := c.history.Get(ctx, runID)
-		return record.Run, c.gone(runID, err), err
+		return record.Run, denied.persist(c.isMissing(runID, err)) || c.conn.IsClosed(), err
 	})
+}
+
+// denials counts the looks in a row that have not found a run.
+type denials int
+
+// persist counts one more look, and reports whether the run is gone for good.
+func (d *denials) persist(isMissing bool) bool {
+	if isMissing {
+		*d++
+	} else {
+		*d = 0
+	}
+	return *d >= maxDenials
 }
 
 // alsoUntil returns a context that ends with other too, and for the same cause.

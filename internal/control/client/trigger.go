@@ -90,9 +90,10 @@ func (a *App) Follow(ctx context.Context, runID string, show func(report.Run)) (
 	ctx, stop := alsoUntil(ctx, a.usable)
 	defer stop()
 	isAnswered := false
+	var denied denials
 	return follow(ctx, a.conn, runID, show, func() (run report.Run, isFinal bool, err error) {
 		run, err = askPatiently(ctx, a.conn, bus.Run, runID)
 		isAnswered = isAnswered || err == nil
-		return run, !isAnswered || errors.Is(err, bus.NotFound) || a.conn.IsClosed(), err
+		return run, !isAnswered || denied.persist(errors.Is(err, bus.NotFound)) || a.conn.IsClosed(), err
 	})
 }

@@ -2,6 +2,7 @@ package coordinator_test
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bargehq/barge/blobstore"
+	"github.com/bargehq/barge/internal/control/client"
 	"github.com/bargehq/barge/internal/control/run"
 	"github.com/bargehq/barge/internal/fault"
 	"github.com/bargehq/barge/internal/pipeline"
@@ -36,6 +38,31 @@ func TestSubmissionIsRepeatedUnderItsOwnID(t *testing.T) {
 	if id := f.await(<-submitted, report.Loaded).ID; first.Subject != "barge.submit."+id {
 		t.Errorf("run %s was first posted to %s", id, first.Subject)
 	}
+}
+
+func TestFollowerBelievesOnlyALastingDenialOfItsRun(t *testing.T) {
+	t.Parallel()
+	f := emptyFleet(t, &server.Options{})
+	f.startCoordinator().stop()
+	id := f.submit(pipeline.Pipeline{})
+	conn := f.dial("operator")
+	f.check(must(must(jetstream.New(conn)).Stream(f.ctx, "KV_barge_history")).Purge(f.ctx))
+	if _, err := f.client.Follow(f.ctx, id, nil); !errors.Is(err, client.ErrNotFound) {
+		t.Errorf("following a run that stays missing gives %v", err)
+	}
+
+	looks := must(conn.SubscribeSync("$JS.API.DIRECT.GET.KV_barge_history.>"))
+	f.check(conn.Flush())
+	ended := make(chan error)
+	go func() {
+		_, err := f.client.Follow(f.ctx, id, nil)
+		ended <- err
+	}()
+	must(looks.NextMsgWithContext(f.ctx))
+	must(looks.NextMsgWithContext(f.ctx)) // the first has been denied
+	f.startCoordinator()
+	f.startWorker(worker.Config{})
+	f.check(<-ended)
 }
 
 // deniedStore refuses to be looked at, as a bucket does with the wrong keys.

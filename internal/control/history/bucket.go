@@ -105,24 +105,29 @@ func (b bucket) Get(ctx context.Context, id string) (Record, error) {
 		if err != nil || revision > 0 {
 			return record, err
 		}
-		stored, err := b.leaderHas(ctx, runKey(id))
+		isMissing, err := b.leaderLacks(ctx, runKey(id))
 		if err != nil {
 			return Record{}, fmt.Errorf("read run history: %w", err)
 		}
-		if !stored {
+		if isMissing {
 			return Record{}, notFound(id)
 		}
 		_ = sleep.For(ctx, lagWait/100) // the next read fails if ctx has ended
 	}
 }
 
-func (b bucket) leaderHas(ctx context.Context, key string) (bool, error) {
+func (b bucket) leaderLacks(ctx context.Context, key string) (bool, error) {
 	stream, err := b.js.Stream(ctx, streamName)
 	if err != nil {
 		return false, err
 	}
 	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(subject(key)))
-	return err == nil && len(info.State.Subjects) > 0, err
+	if err != nil {
+		return false, err
+	}
+	// A replica answers too, from its own copy, while it knows of no leader.
+	fromLeader := info.Cluster == nil || info.Cluster.Leader != ""
+	return fromLeader && len(info.State.Subjects) == 0, nil
 }
 
 func (b bucket) List(ctx context.Context, pipeline string) ([]report.Run, error) {
