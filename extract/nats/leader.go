@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bargehq/barge/internal/fault"
+	"github.com/bargehq/barge/internal/sleep"
 	"github.com/bargehq/barge/internal/work/stall"
 )
 
@@ -18,6 +19,24 @@ import (
 type stream struct {
 	jetstream.Stream
 	conn *nats.Conn
+}
+
+// streamFromLeader waits out an election. A replica that knows of no leader answers from
+// its own copy, and one that lags would look like a stream that was restored.
+func streamFromLeader(ctx context.Context, js jetstream.JetStream, name string) (jetstream.Stream, error) {
+	for deadline := time.Now().Add(stall.Limit(ctx)); time.Now().Before(deadline); {
+		found, err := js.Stream(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if cluster := found.CachedInfo().Cluster; cluster == nil || cluster.Leader != "" {
+			return found, nil
+		}
+		if err := sleep.For(ctx, 100*time.Millisecond); err != nil {
+			return nil, err
+		}
+	}
+	return nil, errors.New("it has no leader; check that most of its NATS servers are up")
 }
 
 // storedMessage is a message's place in its stream.

@@ -407,6 +407,39 @@ func TestAMissingPermissionIsNamed(t *testing.T) {
 	p.expectRun("1")
 }
 
+// The answers are those of a node that wakes from a pause: it knows of no leader, and lacks the last messages.
+func TestAReplicaWithoutALeaderDoesNotMoveThePositionBack(t *testing.T) {
+	t.Parallel()
+	p := &pipeline{t: t}
+	server, err := natsd.NewServer(&natsd.Options{Host: "127.0.0.1", Port: natsd.RANDOM_PORT, NoLog: true, NoSigs: true})
+	p.must(err)
+	server.Start()
+	defer server.Shutdown()
+	if !server.ReadyForConnections(time.Minute) {
+		t.Fatal("the server did not start")
+	}
+	conn, err := client.Connect(server.ClientURL())
+	p.must(err)
+	defer conn.Close()
+	asked := 0
+	_, err = conn.Subscribe("$JS.API.STREAM.INFO.EVENTS", func(question *client.Msg) {
+		leader, last := "", 3
+		if asked++; asked%3 == 0 {
+			leader, last = "n1", 7
+		}
+		question.Respond(fmt.Appendf(nil, `{"config": {"name": "EVENTS"}, "cluster": {"leader": %q}, "state": {"first_seq": 1, "last_seq": %d}}`, leader, last))
+	})
+	p.must(errors.Join(err, conn.Flush()))
+
+	p.config = nats.Config{Stream: "EVENTS", URL: server.ClientURL()}
+	p.run.State = []byte(`{"resources": {"EVENTS": {"nats": {"v": 1, "stream": "EVENTS", "sequence": 5}}}}`)
+	var span struct{ From, To struct{ Sequence int } }
+	p.must(json.Unmarshal(p.plan().Spec, &span))
+	if span.From.Sequence != 5 || span.To.Sequence != 7 || p.host.Warnings != nil {
+		t.Errorf("got the span %+v, with warnings %q", span, p.host.Warnings)
+	}
+}
+
 func TestABackfillNeedsACursor(t *testing.T) {
 	p := newPipeline(t)
 	p.publish("a", "1")

@@ -58,7 +58,7 @@ func (s *source) stream(ctx context.Context) (stream, error) {
 	if err != nil {
 		return stream{}, err
 	}
-	found, err := js.Stream(ctx, s.config.Stream)
+	found, err := streamFromLeader(ctx, js, s.config.Stream)
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound):
 		err = fault.Config.Errorf("%s has no stream %q; check the name and its case", conn.ConnectedAddr(), s.config.Stream)
