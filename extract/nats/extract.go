@@ -86,6 +86,9 @@ func (r *reader) checkSame(info *jetstream.StreamInfo) error {
 	if !info.Created.Equal(r.To.Created) {
 		return fault.Data.Errorf("it was deleted and made again during the run; run again")
 	}
+	if info.State.LastSeq < r.To.Sequence {
+		return fmt.Errorf("the server has messages up to %d, and had %d when the run began", info.State.LastSeq, r.To.Sequence)
+	}
 	return nil
 }
 

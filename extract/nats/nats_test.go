@@ -440,6 +440,19 @@ func TestAReplicaWithoutALeaderDoesNotMoveThePositionBack(t *testing.T) {
 	}
 }
 
+func TestMessagesThatAServerLacksAreNotPassedOver(t *testing.T) {
+	p := newPipeline(t)
+	p.publish("a", "1")
+	part := p.plan()
+	part.Spec = []byte(strings.Replace(string(part.Spec), `"sequence":1`, `"sequence":2`, 1)) // as planned on a newer leader
+	err := p.job(func(source extract.Source) error {
+		return source.Extract(t.Context(), p.run, part, nil, new(recorder.Sink))
+	})
+	if err == nil || fault.Of(err) != "" || !strings.Contains(err.Error(), "up to 1, and had 2") {
+		t.Errorf("got %v, want an error after which the job is tried again", err)
+	}
+}
+
 func TestABackfillNeedsACursor(t *testing.T) {
 	p := newPipeline(t)
 	p.publish("a", "1")

@@ -164,7 +164,9 @@ func (t *term) findStrays(found func(run string)) error {
 		fresh[id] = fresh[id] || !t.embedded() && time.Since(object.Modified) < strayAge
 	}
 	for id := range fresh {
-		if !validID(id) || fresh[id] && !t.hasEnded(id) {
+		var isTracked bool // and so no stray, whatever a deposed leader of the log says
+		t.locked(func() { isTracked = t.runs[id] != nil })
+		if !validID(id) || isTracked || fresh[id] && !t.hasEnded(id) {
 			continue
 		}
 		if kept, err := t.streams.HasLog(t.ctx, id); err != nil {

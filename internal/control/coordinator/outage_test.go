@@ -14,6 +14,7 @@ import (
 	"github.com/bargehq/barge/internal/control/client"
 	"github.com/bargehq/barge/internal/control/run"
 	"github.com/bargehq/barge/internal/fault"
+	"github.com/bargehq/barge/internal/leader"
 	"github.com/bargehq/barge/internal/pipeline"
 	"github.com/bargehq/barge/internal/report"
 	"github.com/bargehq/barge/internal/work/worker"
@@ -51,7 +52,7 @@ func TestFollowerBelievesOnlyALastingDenialOfItsRun(t *testing.T) {
 		t.Errorf("following a run that stays missing gives %v", err)
 	}
 
-	looks := must(conn.SubscribeSync("$JS.API.DIRECT.GET.KV_barge_history.>"))
+	looks := must(conn.SubscribeSync(leader.Subject("KV_barge_history")))
 	f.check(conn.Flush())
 	ended := make(chan error)
 	go func() {

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -17,7 +18,9 @@ import (
 
 	"github.com/bargehq/barge/internal/control/bus"
 	"github.com/bargehq/barge/internal/control/quota"
+	"github.com/bargehq/barge/internal/leader"
 	"github.com/bargehq/barge/internal/pipeline"
+	"github.com/bargehq/barge/internal/sleep"
 )
 
 const (
@@ -27,6 +30,8 @@ const (
 	schedulesBucket = "barge_schedules"
 	// memory is how long a trigger's id is remembered.
 	memory = 30 * 24 * time.Hour
+	// lagWait is how long a list waits for a replica to catch up.
+	lagWait = 5 * time.Second
 	// version is that of a stored deployment. One that states none has version 1.
 	version = 1
 )
@@ -161,18 +166,17 @@ func (r *Registry) Deployments(ctx context.Context) ([]Deployment, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the deployed pipelines: %w", err)
 	}
-	last := status.(*jetstream.KeyValueBucketStatus).StreamInfo().State.LastSeq
-	if last == r.cachedAt {
+	info := status.(*jetstream.KeyValueBucketStatus).StreamInfo()
+	if leader.Answered(info) && info.State.LastSeq == r.cachedAt {
 		return r.cached, nil
 	}
-	entries, err := bus.Values(ctx, r.pipelines, ">")
+	entries, err := r.currentEntries(ctx)
 	if err != nil {
 		return nil, err
 	}
 	r.cached, r.cachedAt = nil, 0
 	pauses := pausesAmong(entries)
 	for _, entry := range entries {
-		// A replica that lags may have answered, and is then asked again next time.
 		r.cachedAt = max(r.cachedAt, entry.Revision())
 		if d, ok := decode(entry); ok {
 			d.Paused = pauses[d.Name]
@@ -180,6 +184,27 @@ func (r *Registry) Deployments(ctx context.Context) ([]Deployment, error) {
 		}
 	}
 	return r.cached, nil
+}
+
+// currentEntries lists until it has the leader's last entry. Any replica may give a list,
+// and an old one would refuse triggers, run an old template or cancel held runs.
+func (r *Registry) currentEntries(ctx context.Context) ([]jetstream.KeyValueEntry, error) {
+	wait, cancel := context.WithTimeout(ctx, lagWait)
+	defer cancel()
+	last, err := leader.Last(wait, r.js.Conn(), "KV_"+pipelinesBucket, "$KV."+pipelinesBucket+".>")
+	if err != nil {
+		return nil, fmt.Errorf("read the deployed pipelines: %w", err)
+	}
+	isRecent := func(entry jetstream.KeyValueEntry) bool { return entry.Revision() >= last.Sequence }
+	for {
+		entries, err := bus.Values(ctx, r.pipelines, ">")
+		if err != nil || last.Sequence == 0 || slices.ContainsFunc(entries, isRecent) {
+			return entries, err
+		}
+		if sleep.For(wait, leader.Pause) != nil {
+			return nil, errors.New("read the deployed pipelines: a NATS server lags behind the others")
+		}
+	}
 }
 
 // decode skips what is no deployment: whoever may deploy can store anything, and

@@ -95,23 +95,36 @@ func TestOnlyANewScheduleCountsFromItsDeployment(t *testing.T) {
 	}
 }
 
-// lagging is a bucket whose listings come from a replica that has nothing yet.
+// lagging is a bucket whose first listings come from a replica that has nothing yet.
 type lagging struct {
 	jetstream.KeyValue
 	replica jetstream.KeyValue
+	misses  int
 }
 
-func (l lagging) Watch(ctx context.Context, keys string, options ...jetstream.WatchOpt) (jetstream.KeyWatcher, error) {
-	return l.replica.Watch(ctx, keys, options...)
+func (l *lagging) Watch(ctx context.Context, keys string, options ...jetstream.WatchOpt) (jetstream.KeyWatcher, error) {
+	if l.misses--; l.misses >= 0 {
+		return l.replica.Watch(ctx, keys, options...)
+	}
+	return l.KeyValue.Watch(ctx, keys, options...)
 }
 
-func TestListingOfALaggingReplicaIsNotKept(t *testing.T) {
+func TestListingOfALaggingReplicaIsNotBelieved(t *testing.T) {
 	r, js := create(t)
-	ctx, current := t.Context(), r.pipelines
+	ctx := t.Context()
 	check(r.Deploy(ctx, shop(t, "")))
-	r.pipelines = lagging{current, must(js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: "empty"}))}
-	must(r.Deployments(ctx))
-	r.pipelines = current
+	r.pipelines = &lagging{r.pipelines, must(js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: "empty"})), 2}
+	if _, err := r.Deployed(ctx, "shop"); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestListingEndsThoughTheLastEntryWasCompactedAway(t *testing.T) {
+	r, _ := create(t)
+	ctx := t.Context()
+	check(r.Deploy(ctx, shop(t, "")))
+	check(r.Resume(ctx, "shop"))
+	check(r.pipelines.PurgeDeletes(ctx, jetstream.DeleteMarkersOlderThan(-1)))
 	if _, err := r.Deployed(ctx, "shop"); err != nil {
 		t.Error(err)
 	}

@@ -12,15 +12,16 @@ import (
 
 	"github.com/bargehq/barge/internal/control/bus"
 	"github.com/bargehq/barge/internal/control/quota"
+	"github.com/bargehq/barge/internal/leader"
+	"github.com/bargehq/barge/internal/pipeline"
 	"github.com/bargehq/barge/internal/report"
-	"github.com/bargehq/barge/internal/sleep"
 )
 
 const (
 	bucketName = "barge_history"
 	streamName = "KV_" + bucketName
-	// lagWait is how long a read waits for a replica to catch up.
-	lagWait = 5 * time.Second
+	// leaderWait is how long a read waits for the bucket's leader.
+	leaderWait = 5 * time.Second
 	// maxAge clears the runs of pipelines that no longer run.
 	maxAge = 90 * 24 * time.Hour
 )
@@ -79,7 +80,7 @@ func (b bucket) put(ctx context.Context, key string, record Record) error {
 	}
 }
 
-// get returns revision 0 for a missing key.
+// get may read a replica that lags, which only makes put try again. It returns revision 0 for a missing key.
 func (b bucket) get(ctx context.Context, key string) (record Record, revision uint64, err error) {
 	entry, err := b.kv.Get(ctx, key)
 	if errors.Is(err, jetstream.ErrKeyNotFound) {
@@ -92,42 +93,22 @@ func (b bucket) get(ctx context.Context, key string) (record Record, revision ui
 	return record, entry.Revision(), err
 }
 
-// Get believes only the leader that a run is missing. Any replica may answer a
-// read, and one that lags would deny a run that has just been submitted.
+// Get asks the leader. A replica that lags would deny a run that has just been
+// submitted, and give the old end of one that has just been retried.
 func (b bucket) Get(ctx context.Context, id string) (Record, error) {
-	ctx, cancel := context.WithTimeout(ctx, lagWait)
+	if !pipeline.IsName(id) { // a wildcard would find another run
+		return Record{}, notFound(id)
+	}
+	ctx, cancel := context.WithTimeout(ctx, leaderWait)
 	defer cancel()
-	for {
-		record, revision, err := b.get(ctx, runKey(id))
-		if errors.Is(err, jetstream.ErrInvalidKey) {
-			return Record{}, notFound(id)
-		}
-		if err != nil || revision > 0 {
-			return record, err
-		}
-		isMissing, err := b.leaderLacks(ctx, runKey(id))
-		if err != nil {
-			return Record{}, fmt.Errorf("read run history: %w", err)
-		}
-		if isMissing {
-			return Record{}, notFound(id)
-		}
-		_ = sleep.For(ctx, lagWait/100) // the next read fails if ctx has ended
-	}
-}
-
-func (b bucket) leaderLacks(ctx context.Context, key string) (bool, error) {
-	stream, err := b.js.Stream(ctx, streamName)
+	message, err := leader.Last(ctx, b.js.Conn(), streamName, subject(runKey(id)))
 	if err != nil {
-		return false, err
+		return Record{}, fmt.Errorf("read run history from its leader in NATS: %w", err)
 	}
-	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(subject(key)))
-	if err != nil {
-		return false, err
+	if message.Sequence == 0 {
+		return Record{}, notFound(id)
 	}
-	// A replica answers too, from its own copy, while it knows of no leader.
-	fromLeader := info.Cluster == nil || info.Cluster.Leader != ""
-	return fromLeader && len(info.State.Subjects) == 0, nil
+	return decode(id, message.Data)
 }
 
 func (b bucket) List(ctx context.Context, pipeline string) ([]report.Run, error) {

@@ -13,28 +13,12 @@ import (
 	"github.com/bargehq/barge/internal/testenv"
 )
 
-// laggingCluster sends the first reads of a bucket to a replica that has nothing yet, and knows of no leader.
-type laggingCluster struct {
-	jetstream.JetStream
-	misses int
-}
+// laggingCluster sends the first reads of a bucket to a replica that has nothing yet.
+type laggingCluster struct{ jetstream.JetStream }
 
-func (c *laggingCluster) KeyValue(ctx context.Context, bucket string) (jetstream.KeyValue, error) {
+func (c laggingCluster) KeyValue(ctx context.Context, bucket string) (jetstream.KeyValue, error) {
 	kv, err := c.JetStream.KeyValue(ctx, bucket)
 	return &laggingBucket{kv, 3}, err
-}
-
-func (c *laggingCluster) Stream(ctx context.Context, name string) (jetstream.Stream, error) {
-	if c.misses--; c.misses >= 0 {
-		return leaderlessStream{}, nil
-	}
-	return c.JetStream.Stream(ctx, name)
-}
-
-type leaderlessStream struct{ jetstream.Stream }
-
-func (leaderlessStream) Info(context.Context, ...jetstream.StreamInfoOpt) (*jetstream.StreamInfo, error) {
-	return &jetstream.StreamInfo{Cluster: &jetstream.ClusterInfo{Name: "fleet"}}, nil
 }
 
 type laggingBucket struct {
@@ -58,11 +42,13 @@ func TestLaggingReplicaDoesNotDenyARun(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	records := must(history.OpenBucket(t.Context(), &laggingCluster{js, 2}))
+	records := must(history.OpenBucket(t.Context(), laggingCluster{js}))
 	if got, err := records.Get(t.Context(), "new"); err != nil || got.Run.ID != "new" {
 		t.Errorf("got %+v, %v", got.Run, err)
 	}
-	if _, err := records.Get(t.Context(), "other"); !errors.Is(err, history.ErrNotFound) {
-		t.Errorf("a missing run gives %v", err)
+	for _, id := range []string{"other", "*"} {
+		if _, err := records.Get(t.Context(), id); !errors.Is(err, history.ErrNotFound) {
+			t.Errorf("the missing run %s gives %v", id, err)
+		}
 	}
 }
