@@ -44,13 +44,10 @@ func (s stream) firstFrom(ctx context.Context, sequence uint64, subject string) 
 	wait, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	message, err := leader.FirstFrom(wait, s.conn, name, subject, sequence)
-	switch {
-	case errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil:
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		return nil, s.whySilent(leader.Subject(name), limit)
-	case err != nil || message.Sequence == 0:
-		return nil, err
 	}
-	return &message, nil
+	return message, err
 }
 
 // whySilent looks for a missing permission, which the server reports apart from the request that it leaves unanswered.

@@ -374,30 +374,37 @@ func TestASlowReaderGetsEveryMessage(t *testing.T) {
 	}
 }
 
+// startServer is for a test that needs other options than those of testenv.NATS.
+func startServer(t *testing.T, options *natsd.Options) *natsd.Server {
+	options.Host, options.Port, options.NoLog, options.NoSigs = "127.0.0.1", natsd.RANDOM_PORT, true, true
+	server, err := natsd.NewServer(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	server.Start()
+	t.Cleanup(server.Shutdown)
+	if !server.ReadyForConnections(time.Minute) {
+		t.Fatal("the server did not start")
+	}
+	return server
+}
+
 func TestAMissingPermissionIsNamed(t *testing.T) {
 	t.Parallel()
 	user := func(name string, allowed ...string) *natsd.User {
 		return &natsd.User{Username: name, Password: "p", Permissions: &natsd.Permissions{Publish: &natsd.SubjectPermission{Allow: allowed}}}
 	}
 	const info, consumers, leader = "$JS.API.STREAM.INFO.EVENTS", "$JS.API.CONSUMER.>", "$JS.API.STREAM.MSG.GET.EVENTS"
-	server, err := natsd.NewServer(&natsd.Options{
-		Host: "127.0.0.1", Port: natsd.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoLog: true, NoSigs: true,
+	server := startServer(t, &natsd.Options{
+		JetStream: true, StoreDir: t.TempDir(),
 		Users: []*natsd.User{user("admin", ">"), user("denied", info, consumers), user("allowed", info, consumers, leader)},
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	server.Start()
-	defer server.Shutdown()
-	if !server.ReadyForConnections(time.Minute) {
-		t.Fatal("the server did not start")
-	}
 	as := func(name string) string { return fmt.Sprintf("nats://%s:p@%s", name, server.Addr()) }
 	p := pipelineAt(t, as("admin"))
 	p.publish("a", "1")
 	p.config.URL = as("denied")
 	part := p.plan()
-	err = p.job(func(source extract.Source) error {
+	err := p.job(func(source extract.Source) error {
 		return source.Extract(stall.WithLimit(t.Context(), 3*time.Second), p.run, part, nil, new(recorder.Sink))
 	})
 	if !errors.Is(err, fault.Refused) || !strings.Contains(err.Error(), leader) {
@@ -411,13 +418,7 @@ func TestAMissingPermissionIsNamed(t *testing.T) {
 func TestAReplicaWithoutALeaderDoesNotMoveThePositionBack(t *testing.T) {
 	t.Parallel()
 	p := &pipeline{t: t}
-	server, err := natsd.NewServer(&natsd.Options{Host: "127.0.0.1", Port: natsd.RANDOM_PORT, NoLog: true, NoSigs: true})
-	p.must(err)
-	server.Start()
-	defer server.Shutdown()
-	if !server.ReadyForConnections(time.Minute) {
-		t.Fatal("the server did not start")
-	}
+	server := startServer(t, &natsd.Options{})
 	conn, err := client.Connect(server.ClientURL())
 	p.must(err)
 	defer conn.Close()

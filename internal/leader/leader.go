@@ -32,7 +32,7 @@ func Answered(info *jetstream.StreamInfo) bool {
 	return cluster.Leader != "" && !slices.ContainsFunc(cluster.Replicas, isLeader) // a server lists only the others
 }
 
-// Message is a stored message. Its zero value stands for none.
+// Message is a stored message.
 type Message struct {
 	Sequence uint64    `json:"seq"`
 	Time     time.Time `json:"time"`
@@ -42,25 +42,25 @@ type Message struct {
 // Subject is where the leader of a stream is asked for a message.
 func Subject(stream string) string { return jetstream.DefaultAPIPrefix + "STREAM.MSG.GET." + stream }
 
-// Last returns the last message of a subject, which may have wildcards. It waits until ctx ends.
-func Last(ctx context.Context, conn *nats.Conn, stream, subject string) (Message, error) {
+// Last returns the last message of a subject, which may have wildcards, or nil. It waits until ctx ends.
+func Last(ctx context.Context, conn *nats.Conn, stream, subject string) (*Message, error) {
 	return ask(ctx, conn, stream, map[string]any{"last_by_subj": subject})
 }
 
 // FirstFrom is like Last, for the first message from a sequence on.
-func FirstFrom(ctx context.Context, conn *nats.Conn, stream, subject string, sequence uint64) (Message, error) {
+func FirstFrom(ctx context.Context, conn *nats.Conn, stream, subject string, sequence uint64) (*Message, error) {
 	return ask(ctx, conn, stream, map[string]any{"seq": sequence, "next_by_subj": subject})
 }
 
-func ask(ctx context.Context, conn *nats.Conn, stream string, question map[string]any) (Message, error) {
+func ask(ctx context.Context, conn *nats.Conn, stream string, question map[string]any) (*Message, error) {
 	body, err := json.Marshal(question)
 	if err != nil {
-		return Message{}, err
+		return nil, err
 	}
 	for {
 		reply, err := conn.RequestWithContext(ctx, Subject(stream), body)
 		if err != nil {
-			return Message{}, err
+			return nil, err
 		}
 		var answer struct {
 			Message *Message            `json:"message"`
@@ -69,15 +69,15 @@ func ask(ctx context.Context, conn *nats.Conn, stream string, question map[strin
 		err = json.Unmarshal(reply.Data, &answer)
 		switch {
 		case err != nil:
-			return Message{}, err
+			return nil, err
 		case answer.Message != nil:
-			return *answer.Message, nil
+			return answer.Message, nil
 		case answer.Error == nil:
-			return Message{}, jetstream.ErrInvalidJetStreamResponse
+			return nil, jetstream.ErrInvalidJetStreamResponse
 		case answer.Error.ErrorCode == jetstream.JSErrCodeMessageNotFound:
-			return Message{}, nil
+			return nil, nil
 		case answer.Error.ErrorCode != errCodeNoLeader || sleep.For(ctx, Pause) != nil:
-			return Message{}, answer.Error
+			return nil, answer.Error
 		}
 	}
 }

@@ -198,7 +198,7 @@ func (r *Registry) currentEntries(ctx context.Context) ([]jetstream.KeyValueEntr
 	isRecent := func(entry jetstream.KeyValueEntry) bool { return entry.Revision() >= last.Sequence }
 	for {
 		entries, err := bus.Values(ctx, r.pipelines, ">")
-		if err != nil || last.Sequence == 0 || slices.ContainsFunc(entries, isRecent) {
+		if err != nil || last == nil || slices.ContainsFunc(entries, isRecent) {
 			return entries, err
 		}
 		if sleep.For(wait, leader.Pause) != nil {

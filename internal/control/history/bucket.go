@@ -105,7 +105,7 @@ func (b bucket) Get(ctx context.Context, id string) (Record, error) {
 	if err != nil {
 		return Record{}, fmt.Errorf("read run history from its leader in NATS: %w", err)
 	}
-	if message.Sequence == 0 {
+	if message == nil {
 		return Record{}, notFound(id)
 	}
 	return decode(id, message.Data)
